@@ -1,0 +1,127 @@
+"""c_entries.py SOURCE_ROOT OUTPUT_FOLDER: writes the exported C functions, which forward to the bodies in src/api.
+
+bodies.h declares each body, entries.c defines MPI_ and PMPI_ names for the bodies that exist, and procedures.def
+numbers the procedures. A body has the parameters of the `_c` form, so both forms share it; an array whose element
+width depends on the form arrives as a `struct integers`.
+"""
+
+import re
+import sys
+from pathlib import Path
+
+from table import ADDRESSES, WIDTHS, Parameter, Procedure, c_type_name, read_table, write_if_changed
+
+BANNER = "/* Generated from src/api/procedures.txt. */\n"
+HOLDERS = {"Comm": "OBJECT_COMM", "Win": "OBJECT_WIN", "File": "OBJECT_FILE", "Session": "OBJECT_SESSION"}
+
+
+def is_wide_array(procedure: Procedure, p: Parameter) -> bool:
+    return p.kind in WIDTHS and p.is_array and "two_bodies" not in procedure.flags
+
+
+def is_narrowed(procedure: Procedure, p: Parameter, large: bool) -> bool:
+    """Whether the body writes a wider integer than the caller has room for."""
+    narrow = p.kind in ("count", "disp") and not large and "two_bodies" not in procedure.flags
+    return narrow and not p.is_input and not p.is_array
+
+
+def must_not_be_null(p: Parameter) -> bool:
+    if p.is_array or p.marks & {"root", "c_only"} or p.kind in ADDRESSES or p.kind == "Status":
+        return False
+    if p.kind == "string":
+        return p.is_input or any(size.startswith("MPI_") for size in p.dimensions)
+    return not p.is_input or "byref" in p.marks
+
+
+def body_prototype(procedure: Procedure, large: bool) -> str:
+    parameters = [
+        f"struct integers {p.name}" if is_wide_array(procedure, p) else p.c_declaration(large)
+        for p in procedure.c_parameters(large)
+    ] + ["bool large"] * ("knows_form" in procedure.flags)
+    result = c_type_name(procedure.returns or "int", large)
+    return f"{result} {procedure.body(large)}({', '.join(parameters) or 'void'});\n"
+
+
+def body_call(procedure: Procedure, large: bool) -> str:
+    def argument(p: Parameter) -> str:
+        if is_wide_array(procedure, p):
+            return f"INTEGERS({p.name})"
+        return f"&wide_{p.name}" if is_narrowed(procedure, p, large) else p.name
+
+    arguments = [argument(p) for p in procedure.c_parameters(large)]
+    arguments += [str(large).lower()] * ("knows_form" in procedure.flags)
+    return f"{procedure.body(large)}({', '.join(arguments)})"
+
+
+def checked_call(procedure: Procedure, large: bool) -> list[str]:
+    """Statements that refuse null results and run the body, unless `err` is already set."""
+    parameters = procedure.c_parameters(large)
+    lines = [f'if (!err) err = check_not_null({p.name}, "{p.name}");' for p in parameters if must_not_be_null(p)]
+    narrowed = [p for p in parameters if is_narrowed(procedure, p, large)]
+    for p in narrowed:
+        start = f"err ? 0 : *{p.name}" if "inout" in p.marks else "0"
+        lines.append(f"{c_type_name(p.kind, True)} wide_{p.name} = {start};")
+    lines.append(f"if (!err) err = {body_call(procedure, large)};")
+    return lines + [f"if (!err) *{p.name} = entry_narrow(wide_{p.name});" for p in narrowed]
+
+
+def raise_error(procedure: Procedure, large: bool) -> str:
+    """The statement that hands `err` to the error handler of the object that the call is about."""
+    holders = [p for p in procedure.parameters if p.kind in HOLDERS and "out" not in p.marks]
+    if procedure.name in ("File_open", "File_delete", "Register_datarep"):
+        kind, handle = "OBJECT_FILE", "MPI_FILE_NULL"
+    elif holders:
+        name = holders[0].name
+        kind, handle = HOLDERS[holders[0].kind], name if holders[0].is_input else f"{name} ? *{name} : NULL"
+    else:
+        kind, handle = "OBJECT_COMM", "MPI_COMM_SELF"
+    return f'if (unlikely(err)) err = api_raise("{procedure.c_name(large)}", {kind}, {handle}, err);'
+
+
+def function(signature: str, lines: list[str]) -> str:
+    return signature + "\n{\n" + "".join(f"    {line}\n" for line in lines) + "}\n"
+
+
+def entry_point(procedure: Procedure, large: bool) -> str:
+    name = procedure.c_name(large)
+    public = procedure.c_signature(f"P{name}", large)
+    alias = f'{procedure.c_signature(name, large)} __attribute__((weak, alias("P{name}")));\n\n'
+    if procedure.returns:
+        return function(public, [f"return {body_call(procedure, large)};"]) + alias
+    if "tool" in procedure.flags:
+        work = [f"if (!err) err = {body_call(procedure, large)};"]
+    else:
+        work = [*checked_call(procedure, large), raise_error(procedure, large)]
+    anytime = str(bool(procedure.flags & {"anytime", "tool"})).lower()
+    begin = f"int err = entry_begin(&entry, PROCEDURE_{procedure.name}, {anytime});"
+    guarded = ["struct entry entry;", begin, *work, "entry_end(&entry);", "return err;"]
+    if "hot" not in procedure.flags:
+        return function(public, guarded) + alias
+    arguments = ", ".join(p.name for p in procedure.c_parameters(large))
+    detour = f"if (unlikely(entry_is_guarded())) return guarded_{name}({arguments});"
+    return (
+        function("static NOINLINE " + procedure.c_signature(f"guarded_{name}", large), guarded)
+        + function(public, [detour, "int err = MPI_SUCCESS;", *work, "return err;"])
+        + alias
+    )
+
+
+def main(root: Path, output: Path) -> None:
+    table = [p for p in read_table(root) if not p.flags & {"callback", "no_c"}]
+    sources = "".join(path.read_text() for path in sorted((root / "src/api").glob("*.c")))
+    written = set(re.findall(r"^\w+ \*?(\w+)\(", sources, re.MULTILINE))
+    prototypes = [
+        body_prototype(p, large)
+        for p in table
+        if not p.shared_body
+        for large in (p.forms if "two_bodies" in p.flags else p.forms[-1:])
+    ]
+    entries = [entry_point(p, large) for p in table for large in p.forms if p.body(large) in written]
+    includes = '#pragma once\n#include "base/integers.h"\n#include <mpi.h>\n#include <stdbool.h>\n\n'
+    write_if_changed(output / "bodies.h", BANNER + includes + "".join(prototypes))
+    write_if_changed(output / "procedures.def", BANNER + "".join(f"PROCEDURE({p.name})\n" for p in table))
+    write_if_changed(output / "entries.c", BANNER + '#include "api/entry.h"\n\n' + "".join(entries))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))

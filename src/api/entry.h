@@ -1,0 +1,49 @@
+/* The way into the library. The generated entry points call these around each body. */
+#pragma once
+
+#include "api/check.h"
+
+#include <limits.h>
+#include <stdatomic.h>
+
+enum procedure {
+#define PROCEDURE(name) PROCEDURE_##name,
+#include "api/procedures.def"
+#undef PROCEDURE
+    PROCEDURES
+};
+
+/* The reasons why a call cannot go straight to its body. */
+enum entry_guard {
+    GUARD_CLOSED = 1,   /* MPI is not initialised, or is finalised */
+    GUARD_THREADS = 2,  /* other threads may be in the library */
+    GUARD_OBSERVED = 4, /* calls are being checked, traced or profiled */
+};
+
+extern atomic_uint entry_guards;
+
+static inline bool entry_is_guarded(void)
+{
+    return atomic_load_explicit(&entry_guards, memory_order_relaxed);
+}
+
+void entry_set_guard(enum entry_guard guard, bool on);
+
+struct entry {
+    enum procedure procedure;
+    bool locked;
+};
+
+/* Takes the lock when it is needed. A procedure that may be called at any time, from any thread, always takes it. */
+int entry_begin(struct entry *entry, enum procedure procedure, bool anytime);
+void entry_end(struct entry *entry);
+
+/* What the `int` form of a call reports for a result of the `_c` form. */
+static inline int entry_narrow(int64_t value)
+{
+    return value > INT_MAX ? MPI_UNDEFINED : (int)value;
+}
+
+/* The bodies of every kind's toint, fromint, c2f and f2c. */
+int handle_to_integer(const void *handle);
+void *handle_from_integer(int integer);

@@ -1,0 +1,12 @@
+/* Raising errors. A body only returns its error, and the entry point raises it. */
+#pragma once
+
+#include "core/holder.h"
+
+/* Calls the error handler of the object that `handle` names, and returns the code for the user. Without such an object
+ * it uses MPI_FILE_NULL's handler for a file, and otherwise MPI_COMM_SELF's or the initial one. */
+COLD int api_raise(const char *call, enum object_kind kind, const void *handle, int err);
+
+/* Makes this thread's next api_raise use `holder`, for a call whose arguments do not show it. Returns `err`, and does
+ * nothing for MPI_SUCCESS or a NULL holder. It keeps the holder alive until then. */
+COLD int api_blame(struct holder *holder, int err);

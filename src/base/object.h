@@ -1,0 +1,93 @@
+/* What every object behind an MPI handle begins with. A handle is the object's address, or for a predefined object
+ * a number below PREDEFINED_HANDLES. */
+#pragma once
+
+#include "base/compiler.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { PREDEFINED_HANDLES = 4096 };
+
+/* The values are unlikely ones, so that a wild or stale handle seldom passes for an object. */
+enum object_kind {
+    OBJECT_DEAD,
+    OBJECT_COMM = 0x77ef7001,
+    OBJECT_DATATYPE,
+    OBJECT_ERRHANDLER,
+    OBJECT_FILE,
+    OBJECT_GROUP,
+    OBJECT_INFO,
+    OBJECT_MESSAGE,
+    OBJECT_OP,
+    OBJECT_REQUEST,
+    OBJECT_SESSION,
+    OBJECT_WIN,
+    OBJECT_INTERNAL,
+};
+
+/* The language that a callback or an attribute value comes from. Fortran's callbacks take every argument by address,
+ * and handles as integers. */
+enum language { LANGUAGE_C, LANGUAGE_FORTRAN, LANGUAGE_FORTRAN_MPI1 /* values are INTEGERs, not addresses */ };
+
+struct object {
+    void (*destroy)(struct object *);
+    enum object_kind kind;
+    int references;
+    int integer; /* its handle in Fortran, or 0 until one is asked for */
+};
+
+extern struct object *predefined_objects[PREDEFINED_HANDLES];
+
+/* The new object has one reference. `destroy` runs when the last one is released. */
+static inline void object_init(struct object *object, enum object_kind kind, void (*destroy)(struct object *))
+{
+    *object = (struct object){destroy, kind, 1, 0};
+}
+
+/* Makes an initialised object the meaning of a predefined handle. */
+void object_predefine(struct object *object, const void *handle);
+
+static inline bool object_is_predefined(const struct object *object)
+{
+    return object->integer > 0 && object->integer < PREDEFINED_HANDLES;
+}
+
+/* The live object of this kind that `handle` names, or NULL. */
+static inline void *object_of(const void *handle, enum object_kind kind)
+{
+    uintptr_t value = (uintptr_t)handle;
+    struct object *object = value < PREDEFINED_HANDLES ? predefined_objects[value] : (struct object *)value;
+
+    return likely(object && object->kind == kind) ? object : NULL;
+}
+
+static inline void *object_handle(struct object *object)
+{
+    return object_is_predefined(object) ? (void *)(uintptr_t)object->integer : object;
+}
+
+/* These two take any struct that begins with an object, or NULL. */
+static inline void *object_retain(void *pointer)
+{
+    if (pointer) ((struct object *)pointer)->references++;
+    return pointer;
+}
+
+void object_forget_integer(struct object *object);
+
+static inline void object_release(void *pointer)
+{
+    struct object *object = pointer;
+
+    if (!object || --object->references) return;
+    if (unlikely(object->integer)) object_forget_integer(object);
+    *(volatile enum object_kind *)&object->kind = OBJECT_DEAD;
+    object->destroy(object);
+}
+
+/* One space of integers serves all kinds. Predefined and null handles keep their values. */
+int object_handle_to_integer(const void *handle);
+
+/* NULL, which is no valid handle, for an integer that is not in use. */
+void *object_handle_from_integer(int integer);

@@ -1,0 +1,21 @@
+/* Blocking collectives for the library's own use. Each counts as one collective on the communicator. As in MPI, an
+ * address may be MPI_IN_PLACE, and on an intercommunicator data goes to the other group. */
+#pragma once
+
+#include "core/request.h"
+#include "datatype/op.h"
+
+int coll_barrier(struct comm *comm);
+int coll_bcast(struct comm *comm, const struct buffer *data, int root);
+int coll_allreduce(struct comm *comm, const void *send, const struct buffer *result, struct op *op);
+int coll_scan(struct comm *comm, const void *send, const struct buffer *result, struct op *op);
+
+/* `bytes` bytes from each rank. */
+int coll_allgather_bytes(struct comm *comm, const void *send, void *receive, MPI_Count bytes);
+int coll_alltoall_bytes(struct comm *comm, const void *send, void *receive, MPI_Count bytes);
+
+/* The nonblocking ones that making a communicator needs. The caller frees the request. */
+int coll_iallreduce(struct comm *comm, const void *send, const struct buffer *result, struct op *op,
+                    struct request **request);
+int coll_iallgather_bytes(struct comm *comm, const void *send, void *receive, MPI_Count bytes,
+                          struct request **request);

@@ -1,0 +1,218 @@
+/* The device: all that the rooms above see of communication.
+ *
+ * Callers hold the library's lock when there is one. The functions that wait let go of it now and then, so other
+ * threads may have run by the time they return. */
+#pragma once
+
+#include "core/request.h"
+
+#include <stdint.h>
+
+/* ---- Life ---- */
+
+/* Opens the transports and exchanges addresses, with one fence over the job. The runtime is open by then. */
+int device_open(void);
+
+/* Waits until all that this process has sent is out of its hands. */
+void device_drain(void);
+
+/* Drains, serves the others until every rank of the job is here, and closes the transports. */
+int device_close(void);
+
+/* Ends every pending and future operation with `process` in `error`. */
+void device_lose(int process, int error);
+
+/* What device_lose was given for `process`, or MPI_SUCCESS. */
+int device_lost(int process);
+
+/* ---- Processes ---- */
+
+/* All that another job needs to reach a process. It has no pointers, and can be sent as bytes. */
+struct device_card {
+    uint64_t words[24];
+};
+
+int device_card_of(int process, struct device_card *card);
+
+/* Enters a process in the peer table, unless it is there already. Messages from it may arrive before this. */
+int device_introduce(const struct device_card *card, int *process);
+
+/* Opens libfabric, which a job on one node starts without, so that this process's card works from other nodes. */
+int device_open_fabric(void);
+
+/* A number for a process that is the same everywhere. */
+uint64_t device_identity_of(int process);
+
+/* Equal for the processes of one node, whatever the route between them. Only equality is the same everywhere. */
+int device_node_of(int process);
+
+/* Whether messages to `process` go through shared memory. */
+bool device_is_near(int process);
+
+/* ---- Messages ---- */
+
+int device_send(const struct partner *to, const struct buffer *data, enum send_mode mode);
+int device_receive(const struct partner *from, const struct buffer *data, MPI_Status *status);
+
+/* Their failures come through the request, which may be complete on return. */
+struct request *device_isend(const struct partner *to, const struct buffer *data, enum send_mode mode);
+struct request *device_ireceive(const struct partner *from, const struct buffer *data);
+
+/* A message that has arrived and is not received yet. */
+struct message {
+    struct object object;
+    struct match_entry match;
+    MPI_Count bytes;
+    struct comm *comm; /* once claimed */
+};
+
+/* The message that a receive would get now, or NULL. Makes no progress. */
+struct message *device_probe(const struct partner *from);
+
+/* Takes a probed message out of matching, until device_ireceive_claimed consumes it. */
+void device_claim(struct message *message, struct comm *comm);
+struct request *device_ireceive_claimed(struct message *message, const struct buffer *data);
+
+/* Drops the unreceived messages of a context id that is about to be reused. */
+void device_forget_context(uint32_t context);
+
+/* ---- Progress ---- */
+
+/* One turn of the progress loop. Says whether anything happened. */
+bool device_poll(void);
+
+/* The state of one wait, and what it is for, which the deadlock report shows. Start it with the rest zero:
+ *
+ *     struct waiter waiter = {.purpose = "the lock", .comm = comm, .rank = target};
+ *     while (!granted(lock)) device_block(&waiter);
+ */
+struct waiter {
+    const char *purpose;
+    struct comm *comm; /* if not NULL, the wait is for `rank` in it, which may be MPI_ANY_SOURCE */
+    int rank;
+    struct request *const *requests; /* or for these, among which NULL and predefined handles count for nothing */
+    int request_count;
+
+    unsigned idle_turns;
+    int64_t idle_since;
+};
+
+/* Polls once. The longer nothing has happened the more it gives way: it spins, then yields, then naps. */
+void device_block(struct waiter *waiter);
+
+/* Blocks until the request is complete, and returns its error. The caller still frees it. */
+int device_wait(struct request *request);
+
+/* Ends a nap of a process on this node, after a store to shared memory that it may be waiting for. It costs one load
+ * when the process is awake. Without it, the store is seen up to a millisecond late. */
+void device_wake(int process);
+
+/* Work that the progress loop does between polls. It may call anything that does not wait, and may let go of the lock.
+ * It says whether it achieved something; to be run again in the next turn, it defers itself. */
+struct task {
+    bool (*run)(struct task *);
+    struct list link; /* zero when the task is not queued */
+};
+
+/* Both do nothing when there is nothing to do. */
+void device_defer(struct task *task);
+void device_undefer(struct task *task);
+
+/* Runs the progress loop in a thread of its own until device_close. Entry points must be taking the lock. */
+int device_start_progress_thread(void);
+
+/* ---- Notices: short messages that a handler takes on arrival, with no matching ---- */
+
+enum service { SERVICE_WINDOWS, SERVICE_DIAGNOSIS, SERVICE_PARTITIONS, SERVICE_FILES, SERVICES };
+
+/* Runs inside the progress loop. It may send notices, start messages and transfers, and complete requests; it may not
+ * wait, poll, or let go of the lock. The bytes are aligned to 8, come from the wire, and last until it returns. */
+typedef void notice_handler(int process, const void *bytes, size_t length);
+void device_serve(enum service service, notice_handler *handler);
+
+/* The longest notice to `process`: never less than NOTICE_MINIMUM. */
+enum { NOTICE_MINIMUM = 256 };
+size_t device_notice_limit(int process);
+
+/* Sends `head` followed by `bytes` packed bytes of `data`, which may be NULL, from `offset`. Both are copied before it
+ * returns. Notices and the envelopes of messages reach a process in the order in which they were sent. */
+int device_notify(int process, enum service service, const void *head, size_t head_length, const struct buffer *data,
+                  MPI_Count offset, size_t bytes);
+
+/* Whether packets to `process` are waiting for room. Whoever sends notices without bound blocks while this holds. */
+bool device_is_backlogged(int process);
+
+/* ---- Memory shared on a node ---- */
+
+struct segment_name {
+    int32_t pid, descriptor;
+};
+
+/* Zeroed, page-aligned, anonymous memory. Its pages exist on return, or the result is MPI_ERR_NO_MEM. */
+int device_segment_create(size_t bytes, void **base, struct segment_name *name);
+int device_segment_attach(const struct segment_name *name, size_t bytes, void **base);
+
+/* The creator withdraws the name once all have attached, which frees its file descriptor. */
+void device_segment_withdraw(const struct segment_name *name);
+void device_segment_detach(void *base, size_t bytes);
+
+/* Copies to or from the private memory of a process on this node. False where the kernel forbids it. */
+bool device_peek(int process, uintptr_t address, void *local, size_t bytes);
+bool device_poke(int process, uintptr_t address, const void *local, size_t bytes);
+
+/* ---- Memory reached through the fabric ---- */
+
+/* A place in a registered region. Adding n to the address moves n bytes on. */
+struct remote_address {
+    uint64_t address, key;
+};
+
+struct region;
+
+/* Whether libfabric is open and can read and write remote memory. */
+bool device_has_remote_memory(void);
+
+/* Opens memory to the other processes' reads and writes; `start` is what they need to reach its first byte. */
+int device_register(void *base, size_t bytes, struct region **region, struct remote_address *start);
+void device_deregister(struct region *region);
+
+/* Counts transfers in flight, and keeps the first error. When the count falls to zero `drained`, if set, runs under
+ * the rules of a notice handler. Transfers wait in order while the provider is busy. */
+struct tally {
+    int64_t pending;
+    int error;
+    void (*drained)(struct tally *);
+};
+
+/* One fi_write or fi_read, or several above the provider's largest message, with no copy. A write is counted off when
+ * its data is in the target's memory, or under device_writes_need_a_read, when `local` may be reused. */
+void device_write(int process, const void *local, size_t bytes, struct remote_address remote, struct tally *tally);
+void device_read(int process, void *local, size_t bytes, struct remote_address remote, struct tally *tally);
+
+/* True on verbs and its like, where only a later read from the same process proves that writes have arrived. */
+bool device_writes_need_a_read(void);
+
+/* Whether the provider does this predefined operation atomically on one item of this predefined type. MPI_OP_NULL
+ * stands for compare-and-swap. Returns the most items in one call, or 0. */
+size_t device_atomic_limit(MPI_Op op, MPI_Datatype type);
+
+/* `operands` is NULL for MPI_NO_OP, `compare` unless `op` is MPI_OP_NULL, and `results` when they are not wanted. It
+ * is counted off when it has happened at the target. Atomics to one process happen in order. */
+struct atomic {
+    MPI_Op op;
+    MPI_Datatype type;
+    size_t count, bytes;
+    const void *operands, *compare;
+    void *results;
+};
+void device_atomic(int process, const struct atomic *atomic, struct remote_address remote, struct tally *tally);
+
+/* ---- Counters ---- */
+
+struct device_counters {
+    uint64_t posted_receives, unexpected_messages, unexpected_bytes, unexpected_bytes_peak, backlogged_packets;
+    uint64_t shm_packets_sent, shm_bytes_sent, fabric_packets_sent, fabric_bytes_sent;
+    uint64_t fabric_writes, fabric_reads, fabric_atomics;
+};
+
+struct device_counters device_counters(void);

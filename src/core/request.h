@@ -1,0 +1,85 @@
+/* The one request type. Sends and receives are plain requests; every other kind brings a class and hangs its state on
+ * `owner`. */
+#pragma once
+
+#include "base/list.h"
+#include "core/comm.h"
+#include "datatype/datatype.h"
+
+struct request;
+
+/* Any member may be NULL. */
+struct request_class {
+    const char *name;
+    int (*start)(struct request *);  /* makes it persistent: begins one round, which request_complete ends */
+    int (*cancel)(struct request *); /* without it, MPI_Cancel is an error */
+    /* Runs whenever the user is told of its completion, and may amend the status, which is never NULL. */
+    int (*report)(struct request *, MPI_Status *);
+    int (*destroy)(struct request *); /* frees `owner` */
+};
+
+enum request_state { REQUEST_PENDING, REQUEST_COMPLETE, REQUEST_INACTIVE /* persistent, between rounds */ };
+
+enum send_mode { SEND_STANDARD, SEND_SYNCHRONOUS };
+
+/* Whom a message is to or from. A receive may use the wildcards, and both may use MPI_PROC_NULL. */
+struct partner {
+    struct comm *comm;
+    int rank, tag;
+    enum channel channel;
+};
+
+/* A message's place in the matcher. */
+struct match_entry {
+    struct list link;
+    uint64_t order;
+    struct envelope {
+        uint32_t context;
+        int32_t source, tag;
+    } envelope;
+};
+
+struct request {
+    struct object object;
+    enum request_state state;
+    const struct request_class *class;
+
+    /* Its outcome */
+    int error;
+    int source, tag;
+    bool cancelled;
+    MPI_Count bytes;
+
+    /* If set, runs once after completion, from the progress loop, as a task does. */
+    void (*then)(struct request *);
+    void *owner;
+
+    struct partner partner; /* holds a reference to the communicator, which may be NULL */
+    struct buffer data;     /* holds a reference to the type, which may be NULL */
+
+    /* The engine's own */
+    enum { STAGE_NONE, STAGE_POSTED, STAGE_QUEUED, STAGE_SENT, STAGE_OFFERED, STAGE_MOVING } stage;
+    bool abandoned;
+    struct match_entry match;
+    uint32_t number; /* which of the messages to its peer a send is */
+};
+
+/* A pending request with an empty status. Errors found later are raised on `comm`, which may be NULL. */
+struct request *request_new(const struct request_class *class, struct comm *comm);
+
+/* Ends a pending request, in success or with an error. */
+void request_complete(struct request *request, int error);
+
+/* Gives up the request. If it is pending it goes on, and is destroyed when it completes. */
+int request_free(struct request *request);
+
+/* Makes an inactive persistent request pending, and starts it. */
+int request_start(struct request *request);
+
+static inline bool request_is_pending(const struct request *request)
+{
+    return request->state == REQUEST_PENDING;
+}
+
+/* Takes over the source, tag, size and cancellation of another request. */
+void request_copy_outcome(struct request *to, const struct request *from);

@@ -1,0 +1,2 @@
+weft_unit_test(settings)
+weft_unit_test(objects)
