@@ -10,3 +10,15 @@ COLD int api_raise(const char *call, enum object_kind kind, const void *handle, 
 /* Makes this thread's next api_raise use `holder`, for a call whose arguments do not show it. Returns `err`, and does
  * nothing for MPI_SUCCESS or a NULL holder. It keeps the holder alive until then. */
 COLD int api_blame(struct holder *holder, int err);
+
+/* The same for a call that is handed the error handler of an object that it then fails to make. */
+COLD int api_blame_handler(struct errhandler *errhandler, int err);
+
+/* What a new session or MPI_COMM_WORLD begins with, and what handles errors while there is neither. */
+struct errhandler *errhandler_initial(void);
+
+/* An error handler that may be set on a holder of this kind. */
+int check_errhandler(MPI_Errhandler handle, enum object_kind serves, struct errhandler **errhandler);
+
+/* Runs an error handler for `holder`, which is NULL when it could not be made. */
+void errhandler_invoke(struct errhandler *errhandler, struct holder *holder, const char *call, int code);

@@ -30,3 +30,14 @@ void holder_init(struct holder *holder, enum object_kind kind, void (*destroy)(s
 
 /* Releases what the holder refers to. Its attributes have been deleted by then. */
 void holder_clear(struct holder *holder);
+
+void holder_set_errhandler(struct holder *holder, struct errhandler *errhandler);
+
+/* What new files begin with, and MPI_FILE_NULL has. It is no reference. */
+struct errhandler *errhandler_for_files(void);
+
+/* Stands for MPI_FILE_NULL, which has an error handler but is no file. */
+extern struct holder holder_of_no_file;
+
+/* Keeps as much of `text` as fits an object's name, without its trailing spaces. */
+void name_assign(char name[MPI_MAX_OBJECT_NAME], const char *text);

@@ -15,6 +15,9 @@ struct info *info_new(void);
 struct info *info_duplicate(const struct info *info);
 void info_set(struct info *info, const char *key, const char *value);
 
+/* Says whether the key was set. */
+bool info_delete(struct info *info, const char *key);
+
 /* NULL when the key is not set. */
 const char *info_get(const struct info *info, const char *key);
 

@@ -1,0 +1,87 @@
+#include "api/raise.h"
+
+#include "api/check.h"
+#include "api/error_codes.h"
+#include "base/lock.h"
+#include "base/memory.h"
+#include "runtime/runtime.h"
+
+#include <stdio.h>
+
+typedef void c_handler(void *handle, int *code, ...);
+typedef void fortran_handler(int *handle, int *code);
+
+/* References, for this thread's next api_raise. */
+static _Thread_local struct holder *blamed_holder;
+static _Thread_local struct errhandler *blamed_handler;
+
+int api_blame(struct holder *holder, int err)
+{
+    if (err && holder && !blamed_holder) blamed_holder = object_retain(holder);
+    return err;
+}
+
+int api_blame_handler(struct errhandler *errhandler, int err)
+{
+    if (err && !blamed_handler) blamed_handler = object_retain(errhandler);
+    return err;
+}
+
+struct errhandler *errhandler_initial(void)
+{
+    return errhandler_predefined(MPI_ERRORS_ARE_FATAL);
+}
+
+/* NULL outside the world model, when the handle names nothing. */
+static struct holder *holder_to_blame(enum object_kind kind, const void *handle)
+{
+    struct holder *holder = blamed_holder ? blamed_holder : object_of(handle, kind);
+
+    if (!holder) return kind == OBJECT_FILE ? &holder_of_no_file : object_of(MPI_COMM_SELF, OBJECT_COMM);
+
+    struct comm *comm = object_of(holder, OBJECT_COMM);
+    return comm && comm->errors_to ? comm->errors_to : holder;
+}
+
+static _Noreturn void abort_with(const char *call, int code)
+{
+    char text[MPI_MAX_ERROR_STRING];
+    int error_class = error_code_class(code);
+
+    if (!error_code_describe(code, text)) snprintf(text, sizeof text, "the program's own error %d", code);
+    runtime_abort(error_class > 0 && error_class <= MPI_ERR_ABI ? error_class : 1,
+                  error_story(code) ? text : memory_format("%s: %s", call, text));
+}
+
+void errhandler_invoke(struct errhandler *errhandler, struct holder *holder, const char *call, int code)
+{
+    void (*function)(void) = errhandler->function;
+    void *no_holder = errhandler->serves == OBJECT_SESSION ? (void *)MPI_SESSION_NULL : (void *)MPI_COMM_NULL;
+    void *handle = holder ? object_handle(&holder->object) : no_holder;
+
+    if (errhandler == errhandler_predefined(MPI_ERRORS_RETURN)) return;
+    if (!function) abort_with(call, code);
+    if (errhandler->language == LANGUAGE_C) {
+        UNLOCKED(((c_handler *)function)(&handle, &code));
+    } else {
+        int integer = object_handle_to_integer(handle);
+        UNLOCKED(((fortran_handler *)function)(&integer, &code));
+    }
+}
+
+int api_raise(const char *call, enum object_kind kind, const void *handle, int err)
+{
+    struct errhandler *errhandler = blamed_handler;
+    struct holder *holder = errhandler ? NULL : object_retain(holder_to_blame(kind, handle));
+
+    if (!errhandler) errhandler = object_retain(holder ? holder->errhandler : errhandler_initial());
+    object_release(blamed_holder);
+    blamed_holder = NULL;
+    blamed_handler = NULL;
+
+    err = error_add_context(err, call);
+    errhandler_invoke(errhandler, holder, call, err);
+    object_release(errhandler);
+    object_release(holder);
+    return err;
+}

@@ -1,0 +1,28 @@
+/* Sessions. The first one opens the library, and the world model is one of them. */
+#pragma once
+
+#include "core/comm.h"
+#include "core/info.h"
+
+struct session {
+    struct holder holder;
+    int thread_level;
+    char *memory_kinds;              /* the value of mpi_memory_alloc_kinds */
+    struct send_buffer *send_buffer; /* NULL, or begins with an object, which goes with the session */
+};
+
+/* `memory_kinds` is what the program asks for, or NULL. */
+int session_open(int thread_level, const char *memory_kinds, struct errhandler *errhandler, struct session **session);
+
+/* Finishes the session's sends and releases it. When the last one closes, the library closes with it if `for_good`,
+ * and otherwise stays ready for another until the process exits. */
+int session_close(struct session *session, bool for_good);
+
+int sessions_open(void);
+
+/* The session of MPI_Init, or NULL. */
+extern struct session *world_session;
+
+/* Predefines MPI_COMM_WORLD and MPI_COMM_SELF from `session`, and withdraws them. */
+void world_create(struct session *session);
+void world_destroy(void);
