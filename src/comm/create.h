@@ -1,10 +1,25 @@
 /* Making communicators. Each result is a reference, given up with object_release. */
 #pragma once
 
-#include "core/comm.h"
+#include "core/request.h"
 
 /* Collective. A duplicate with no attributes, hints or topology, for a window's or a file's own traffic. */
 int comm_duplicate_private(struct comm *comm, struct comm **duplicate);
 
 /* Collective. `*part` is NULL where the colour is MPI_UNDEFINED. */
 int comm_split(struct comm *comm, int colour, int key, struct comm **part);
+
+/* Collective. The duplicate has the topology and the copied attributes of `comm`, and none of its hints. */
+int comm_duplicate(struct comm *comm, struct comm **duplicate);
+
+/* The same, but the duplicate may be used only when the request has completed. */
+int comm_start_duplicate(struct comm *comm, struct comm **duplicate, struct request **request);
+
+/* Collective over `group`, of which this process is a member. `label` tells it from what other threads are making. */
+int comm_from_group(struct group *group, uint64_t label, struct comm **comm);
+
+/* Collective. An intracommunicator of both groups, in which the one that is `high` comes last. */
+int comm_merge(struct comm *inter, bool high, struct comm **merged);
+
+/* Whether the local group of an intercommunicator is the first of the two, in an order on which both agree. */
+bool comm_local_is_first(const struct comm *inter);

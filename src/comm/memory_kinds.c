@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "comm/session.h"
 
 #include <string.h>
 
@@ -44,4 +45,11 @@ bool memory_kinds_are_supported(const char *kinds)
     while (rest && all) all = take_kind(&rest) >= 0;
     free(copy);
     return all;
+}
+
+const char *memory_kinds_of(const struct comm *comm)
+{
+    const struct session *session = comm->session ? comm->session : world_session;
+
+    return session ? session->memory_kinds : "mpi,system";
 }

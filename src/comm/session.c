@@ -24,6 +24,7 @@ static struct {
 } library;
 
 struct session *world_session;
+struct comm *parent_comm;
 
 static struct comm *comm_of_range(uint32_t context, int first, int size)
 {

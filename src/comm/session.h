@@ -23,6 +23,9 @@ int sessions_open(void);
 /* The session of MPI_Init, or NULL. */
 extern struct session *world_session;
 
+/* In a spawned job, the intercommunicator to its parents until that is freed; otherwise NULL. */
+extern struct comm *parent_comm;
+
 /* Predefines MPI_COMM_WORLD and MPI_COMM_SELF from `session`, and withdraws them. */
 void world_create(struct session *session);
 void world_destroy(void);

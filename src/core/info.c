@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static void clear(struct info_entry *entry)
@@ -60,6 +61,14 @@ void info_set(struct info *info, const char *key, const char *value)
     } else {
         append(info, key, value);
     }
+}
+
+void info_set_number(struct info *info, const char *key, int64_t value)
+{
+    char *text = memory_format("%" PRId64, value);
+
+    info_set(info, key, text);
+    free(text);
 }
 
 bool info_delete(struct info *info, const char *key)

@@ -14,6 +14,7 @@ struct info {
 struct info *info_new(void);
 struct info *info_duplicate(const struct info *info);
 void info_set(struct info *info, const char *key, const char *value);
+void info_set_number(struct info *info, const char *key, int64_t value);
 
 /* Says whether the key was set. */
 bool info_delete(struct info *info, const char *key);

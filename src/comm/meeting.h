@@ -1,0 +1,18 @@
+/* Meetings: messages among processes that share no communicator, or must not disturb one. They use a context and a tag
+ * that all of them compute from the members and a label: 60 bits of hash, so other meetings do not mix with theirs. */
+#pragma once
+
+#include "core/request.h"
+
+/* Adds bytes to a label, which begins as 0. */
+uint64_t label_add(uint64_t label, const void *bytes, size_t length);
+
+/* Collective over `group`: one value from each member. */
+int meeting_allgather(struct group *group, uint64_t label, uint32_t own, uint32_t *all);
+
+/* A line to another process, which does the same. The caller releases its communicator. */
+struct partner meeting_with(int process, uint64_t label);
+
+/* Sends to one partner and receives exactly `incoming_bytes` from another, at once. */
+int exchange_bytes(const struct partner *to, const void *outgoing, size_t outgoing_bytes, const struct partner *from,
+                   void *incoming, size_t incoming_bytes);

@@ -1,0 +1,35 @@
+/* Making virtual topologies. Ranks are never reordered. Arguments have been checked, and are copied. */
+#pragma once
+
+#include "core/comm.h"
+#include "core/topology.h"
+
+/* Each is collective, and gives NULL in the processes that are left over. */
+int cartesian_create(struct comm *comm, const struct grid *grid, struct comm **made);
+int cartesian_slice(struct comm *comm, const int *kept, struct comm **made);
+int graph_create(struct comm *comm, const struct graph *graph, struct comm **made);
+int adjacent_graph_create(struct comm *comm, const struct neighbours *in, const struct neighbours *out,
+                          struct comm **made);
+
+/* Any edges of a distributed graph: `degrees[i]` of them lead from `sources[i]`. */
+struct edges {
+    int source_count;
+    const int *sources, *degrees, *destinations, *weights;
+    bool weighted;
+};
+
+int distributed_graph_create(struct comm *comm, const struct edges *edges, struct comm **made);
+
+/* The number of points, or more than INT_MAX if it is larger than that. */
+int64_t grid_size(const struct grid *grid);
+
+void grid_coordinates(const struct grid *grid, int rank, int *coordinates);
+
+/* The rank that is `distance` on from `rank` in one dimension, or MPI_PROC_NULL beyond an edge. */
+int grid_shift(const struct grid *grid, int rank, int dimension, int64_t distance);
+
+/* The neighbours of a node, which point into the graph. */
+struct neighbours graph_neighbours(const struct graph *graph, int node);
+
+/* Splits `number` into `count` factors in falling order, with the least gap between the first and the last. */
+void balanced_factors(int number, int count, int *factors);
