@@ -8,6 +8,15 @@ option(BUILD_TESTING "Build the tests" ON)
 option(WEFT_WERROR "Treat warnings as errors" OFF)
 set(WEFT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
+include(CheckLanguage)
+check_language(Fortran)
+if(CMAKE_Fortran_COMPILER)
+    enable_language(Fortran)
+endif()
+if(CMAKE_Fortran_COMPILER_ID STREQUAL GNU)
+    set(WEFT_FORTRAN_FLAGS -fallow-argument-mismatch) # mpif.h has no interfaces, and buffers are of any type
+endif()
+
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 

@@ -1,6 +1,7 @@
 /* Who is where: this process's job, as its launcher describes it through PMIx. */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -14,15 +15,18 @@ struct job {
     bool spawned;
     bool oversubscribed; /* this host's ranks outnumber the cores that they may use */
     char host[256];
+    const char *initial_errhandler, *memory_kinds; /* as asked for at launch, or NULL */
 };
 
 extern struct job job;
 
-/* Fills in `job`. A process without a launcher is a job of one. */
+/* Fills in `job`, after settings_load. A process without a launcher is a job of one. It may be opened again after it
+ * has been closed; a process that exits while it is open fails the job. */
 int runtime_open(void);
 void runtime_close(void);
 
-/* Offers a value to the job's other ranks, who may fetch it after the next fence. */
+/* Offers a value to the job's other ranks, who may fetch it after the next fence. They may keep what they fetched, so
+ * a new value needs a new key. */
 int runtime_publish(const char *key, const void *value, size_t size);
 int runtime_fetch(int rank, const char *key, void *value, size_t size);
 
@@ -38,3 +42,24 @@ char *runtime_describe_binding(void);
 
 /* Ends the whole job. `reason`, which may be NULL, is printed once for the job. Works before runtime_open too. */
 _Noreturn void runtime_abort(int status, const char *reason);
+
+/* Has the launcher remove a file when this process ends, even by a kill. */
+void runtime_remove_at_exit(const char *path);
+
+/* ---- News from the launcher ---- */
+
+/* `handler` learns of each rank of this job that has died, where the launcher lets the others live. It runs inside
+ * runtime_poll, which costs one load while there is no news. */
+void runtime_on_rank_lost(void (*handler)(int rank));
+
+extern atomic_bool runtime_has_news;
+void runtime_deliver_news(void);
+
+static inline void runtime_poll(void)
+{
+    if (atomic_load_explicit(&runtime_has_news, memory_order_relaxed)) runtime_deliver_news();
+}
+
+/* `handler` runs on every rank when `mpiexec --timeout` expires, two seconds before the job is killed. It runs on
+ * PMIx's thread, without the lock, and so should do no more than a signal handler would. */
+void runtime_on_report_request(void (*handler)(void));

@@ -1,0 +1,76 @@
+/* The launcher's events, which arrive on PMIx's own thread. */
+#include "base/memory.h"
+#include "runtime/client.h"
+#include "runtime/runtime.h"
+
+#include <signal.h>
+
+struct loss {
+    struct loss *next;
+    int rank;
+};
+
+atomic_bool runtime_has_news;
+static struct loss *_Atomic losses;
+static void (*on_rank_lost)(int rank);
+static void (*_Atomic on_report_request)(void);
+
+void runtime_on_rank_lost(void (*handler)(int rank))
+{
+    on_rank_lost = handler;
+}
+
+void runtime_on_report_request(void (*handler)(void))
+{
+    on_report_request = handler;
+}
+
+void runtime_deliver_news(void)
+{
+    runtime_has_news = false;
+    for (struct loss *loss = atomic_exchange(&losses, NULL), *next; loss; loss = next) {
+        next = loss->next;
+        if (on_rank_lost) on_rank_lost(loss->rank);
+        free(loss);
+    }
+}
+
+static void note_loss(const pmix_info_t *details, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!PMIX_CHECK_KEY(&details[i], PMIX_EVENT_AFFECTED_PROC)) continue;
+
+        const pmix_proc_t *dead = details[i].value.data.proc;
+        if (!PMIX_CHECK_NSPACE(dead->nspace, client.self.nspace) || !PMIX_RANK_IS_VALID(dead->rank)) continue;
+
+        struct loss *loss = NEW(struct loss);
+        loss->rank = (int)dead->rank;
+        while (!atomic_compare_exchange_weak(&losses, &loss->next, loss)) continue;
+        runtime_has_news = true;
+    }
+}
+
+static void handle(size_t registration, pmix_status_t event, const pmix_proc_t *source, pmix_info_t *details,
+                   size_t count, pmix_info_t *results, size_t result_count, pmix_event_notification_cbfunc_fn_t finish,
+                   void *finish_argument)
+{
+    void (*report)(void) = on_report_request;
+
+    switch (event) {
+    case PMIX_ERR_LOST_CONNECTION: raise(SIGKILL); break; /* ranks die with their launcher */
+    case EVENT_REPORT_REQUEST:
+        if (report) report();
+        break;
+    default: note_loss(details, count);
+    }
+    if (finish) finish(PMIX_SUCCESS, NULL, 0, NULL, NULL, finish_argument);
+}
+
+void events_open(void)
+{
+    static pmix_status_t events[] = {PMIX_ERR_LOST_CONNECTION,   EVENT_REPORT_REQUEST,
+                                     PMIX_ERR_PROC_ABORTED,      PMIX_ERR_PROC_ABORTED_BY_SIG,
+                                     PMIX_ERR_PROC_TERM_WO_SYNC, PMIX_ERR_EXIT_NONZERO_TERM};
+
+    PMIx_Register_event_handler(events, COUNT_OF(events), NULL, 0, handle, NULL, NULL);
+}

@@ -1,0 +1,19 @@
+/* What Weft's ranks and its mpiexec say to each other beyond standard PMIx. */
+#pragma once
+
+#include <pmix_common.h>
+
+/* A job's key, which only mpiexec sets: whether its processes outnumber their cores. */
+#define KEY_OVERSUBSCRIBED "weft.oversubscribed"
+
+/* A directive of PMIx_Job_control: whether the rank is inside MPI, so that its exit would be a failure. */
+#define KEY_OPEN "weft.open"
+
+/* The event that asks the ranks what they are waiting for. */
+#define EVENT_REPORT_REQUEST (PMIX_EXTERNAL_ERR_BASE - 77)
+
+/* These travel in the environment, which passes through every launcher. */
+#define VARIABLE_INHERITANCE "MPIEXEC_INHERITANCE"
+#define VARIABLE_APP_NUMBER "MPIEXEC_APPNUM"
+#define VARIABLE_ERRHANDLER "MPIEXEC_INITIAL_ERRHANDLER"
+#define VARIABLE_MEMORY_KINDS "MPIEXEC_MEMORY_ALLOC_KINDS"

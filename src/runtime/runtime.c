@@ -1,0 +1,201 @@
+/* Joining the job and leaving it. */
+#include "runtime/runtime.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "runtime/client.h"
+
+#include <stdio_ext.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+struct job job;
+struct client client;
+
+static pid_t joined_process; /* a forked child is not the rank */
+static bool is_open;
+
+pmix_proc_t client_name_of(pmix_rank_t rank)
+{
+    pmix_proc_t name = client.self;
+
+    name.rank = rank;
+    return name;
+}
+
+pmix_value_t *client_get(pmix_rank_t rank, const char *key)
+{
+    pmix_info_t without_asking = {.key = PMIX_OPTIONAL, .value = {PMIX_BOOL, .data.flag = true}};
+    pmix_proc_t name = client_name_of(rank);
+    pmix_value_t *value;
+
+    return client.launched && PMIx_Get(&name, key, &without_asking, 1, &value) == PMIX_SUCCESS ? value : NULL;
+}
+
+void client_release(pmix_value_t *value)
+{
+    if (value) PMIX_VALUE_RELEASE(value);
+}
+
+static int get_number(pmix_rank_t rank, const char *key, int otherwise)
+{
+    pmix_value_t *value = client_get(rank, key);
+    pmix_status_t status = PMIX_ERR_NOT_FOUND;
+    int number = 0;
+
+    if (value) PMIX_VALUE_GET_NUMBER(status, value, number, int);
+    client_release(value);
+    return status == PMIX_SUCCESS ? number : otherwise;
+}
+
+static int number_in_environment(const char *name, int otherwise)
+{
+    const char *text = getenv(name);
+    int number;
+
+    return text && text_parse_number(text, &number) ? number : otherwise;
+}
+
+/* FNV-1a. */
+static uint32_t hash(const char *text)
+{
+    uint32_t value = 2166136261;
+
+    for (; *text; text++) value = (value ^ (unsigned char)*text) * 16777619;
+    return value;
+}
+
+static int stand_alone(void)
+{
+    int tasks = number_in_environment("SLURM_STEP_NUM_TASKS", 1), pmi_size = number_in_environment("PMI_SIZE", 1);
+
+    if (tasks > 1) {
+        job.rank = number_in_environment("SLURM_PROCID", 0);
+        return error_new(MPI_ERR_OTHER,
+                         "srun started %d tasks without PMIx, and each would be a job of one\n"
+                         "Use srun --mpi=pmix, or set MpiDefault=pmix in slurm.conf.",
+                         tasks);
+    }
+    if (pmi_size > 1) {
+        job.rank = number_in_environment("PMI_RANK", 0);
+        return error_new(MPI_ERR_OTHER,
+                         "another MPI's launcher started %d processes without PMIx, and each would be a job of one\n"
+                         "Use Weft's mpiexec, prterun or srun --mpi=pmix.",
+                         pmi_size);
+    }
+    if (getrandom(&job.id, sizeof job.id, 0) < 0) job.id = (uint32_t)clock_now();
+    return MPI_SUCCESS;
+}
+
+/* PMIx cannot be initialised twice under every launcher, and a session may follow any MPI_Finalize. So it lasts until
+ * the process ends. Left unfinalised, it tells the launcher that this rank has failed. */
+__attribute__((destructor)) static void leave(void)
+{
+    if (client.launched && !is_open && getpid() == joined_process) PMIx_Finalize(NULL, 0);
+}
+
+static int connect_to_launcher(void)
+{
+    pmix_status_t status = PMIx_Init(&client.self, NULL, 0);
+
+    if (status != PMIX_SUCCESS) {
+        job.rank = number_in_environment("PMIX_RANK", 0);
+        return error_new(MPI_ERR_OTHER,
+                         "cannot reach the launcher of job %s: %s\n"
+                         "If no launcher started this process, unset PMIX_NAMESPACE.",
+                         getenv("PMIX_NAMESPACE"), PMIx_Error_string(status));
+    }
+    client.launched = true;
+    job.rank = (int)client.self.rank;
+    job.id = hash(client.self.nspace);
+    events_open();
+
+    /* Output now goes into a pipe, where a kill would lose the lines that stdio holds back. */
+    if (__fbufsize(stdout) != 1) setvbuf(stdout, NULL, _IOLBF, 0);
+    return MPI_SUCCESS;
+}
+
+static int join(void)
+{
+    joined_process = getpid();
+    gethostname(job.host, sizeof job.host - 1);
+
+    int err = getenv("PMIX_NAMESPACE") ? connect_to_launcher() : stand_alone();
+    log_identify(job.rank, job.host);
+    if (err) return err;
+
+    job.size = get_number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, 1);
+    job.universe_size = get_number(PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE, job.size);
+    job.app_number = number_in_environment(VARIABLE_APP_NUMBER, get_number(client.self.rank, PMIX_APPNUM, 0));
+    job.spawned = getenv(VARIABLE_INHERITANCE);
+    job.initial_errhandler = getenv(VARIABLE_ERRHANDLER);
+    job.memory_kinds = getenv(VARIABLE_MEMORY_KINDS);
+    return nodes_open();
+}
+
+static int join_once(void)
+{
+    static int result;
+
+    if (!joined_process) result = join();
+    return result;
+}
+
+static void control_job(const pmix_info_t *directive)
+{
+    pmix_info_t *results = NULL;
+    size_t count = 0;
+
+    PMIx_Job_control(&client.self, 1, directive, 1, &results, &count);
+    if (results) PMIX_INFO_FREE(results, count);
+}
+
+static void set_open(bool open)
+{
+    is_open = open;
+    if (client.under_mpiexec) control_job(&(pmix_info_t){.key = KEY_OPEN, .value = {PMIX_BOOL, .data.flag = open}});
+}
+
+int runtime_open(void)
+{
+    int err = join_once();
+
+    if (!err) set_open(true);
+    return err;
+}
+
+void runtime_close(void)
+{
+    set_open(false);
+}
+
+void runtime_remove_at_exit(const char *path)
+{
+    if (client.launched)
+        control_job(&(pmix_info_t){.key = PMIX_REGISTER_CLEANUP, .value = {PMIX_STRING, .data.string = (char *)path}});
+}
+
+/* Other launchers cannot pick one message among many. Higher ranks hold theirs back, and so are usually killed first.
+ */
+static void say_unless_killed(const char *reason)
+{
+    for (int rank = MIN(job.rank, 8); rank > 0; rank /= 2) usleep(200 * MILLISECOND / MICROSECOND);
+    log_message("%s", reason);
+}
+
+void runtime_abort(int status, const char *reason)
+{
+    if (status % 256 == 0 && status) status = 1; /* an exit status has eight bits */
+    fflush(stdout);
+    fflush(stderr);
+
+    bool may_speak = !join_once() || job.rank == 0; /* without a launcher nobody is killed, and all fail alike */
+    if (reason && may_speak && !client.under_mpiexec) say_unless_killed(reason);
+    if (client.launched) {
+        pmix_status_t sent = PMIx_Abort(status, reason && client.under_mpiexec ? reason : "", NULL, 0);
+        if (sent != PMIX_SUCCESS && reason && client.under_mpiexec) log_message("%s", reason);
+    }
+    _exit(status);
+}

@@ -1,0 +1,83 @@
+/* Asking the launcher for more processes. */
+#include "base/error.h"
+#include "base/memory.h"
+#include "runtime/client.h"
+#include "runtime/dynamic.h"
+#include "runtime/program.h"
+
+#include <unistd.h>
+
+bool runtime_spawns_on_this_host(void)
+{
+    return client.under_mpiexec || !client.launched;
+}
+
+const char *runtime_inheritance(void)
+{
+    return getenv(VARIABLE_INHERITANCE);
+}
+
+static char **environment_for(const struct spawn_command *command, const char *inheritance)
+{
+    static const char *const passed_on[] = {"WEFT_", "FI_", "LD_LIBRARY_PATH="};
+    struct words environment = {0};
+
+    for (char **variable = environ; *variable; variable++)
+        for (size_t i = 0; i < COUNT_OF(passed_on); i++)
+            if (!strncmp(*variable, passed_on[i], strlen(passed_on[i]))) words_add(&environment, *variable);
+    words_format(&environment, VARIABLE_INHERITANCE "=%s", inheritance);
+    if (command->initial_errhandler) words_format(&environment, VARIABLE_ERRHANDLER "=%s", command->initial_errhandler);
+    if (command->memory_kinds) words_format(&environment, VARIABLE_MEMORY_KINDS "=%s", command->memory_kinds);
+    return environment.items;
+}
+
+/* The program is looked for here, because some launchers end the parent's job too when they cannot find it. */
+static int describe(const struct spawn_command *command, const char *inheritance, pmix_app_t *app)
+{
+    struct words arguments = {0};
+    int err = program_find_directory(command->directory, &app->cwd);
+
+    if (!err) err = program_find(command->program, command->path, app->cwd, &app->cmd);
+    if (err) return err;
+
+    words_add(&arguments, app->cmd);
+    words_add_all(&arguments, command->arguments);
+    app->argv = arguments.items;
+    app->env = environment_for(command, inheritance);
+    app->maxprocs = command->count;
+    if (command->host) {
+        PMIX_INFO_CREATE(app->info, 1);
+        PMIx_Info_load(&app->info[app->ninfo++], PMIX_HOST, command->host, PMIX_STRING);
+    }
+    return MPI_SUCCESS;
+}
+
+static int explain(pmix_status_t status, const char *program)
+{
+    if (status == PMIX_SUCCESS) return MPI_SUCCESS;
+    if (status == PMIX_ERR_NOT_SUPPORTED)
+        return error_new(MPI_ERR_SPAWN, "this job's launcher cannot start more processes\n"
+                                        "Start the program with mpiexec on one host, or with prterun on several.");
+    if (status == PMIX_ERR_JOB_FAILED_TO_MAP)
+        return error_new(MPI_ERR_SPAWN,
+                         "the launcher has no place for %s\nName only hosts of this job, and leave slots free.",
+                         program);
+    return error_new(MPI_ERR_SPAWN, "the launcher could not start %s: %s", program, PMIx_Error_string(status));
+}
+
+int runtime_spawn(const struct spawn_command *commands, int count, const char *inheritance)
+{
+    if (!client.launched)
+        return error_new(MPI_ERR_SPAWN, "this process has no launcher to start more processes\n"
+                                        "Start it with mpiexec -n 1.");
+
+    pmix_app_t *apps;
+    pmix_nspace_t children;
+    int err = MPI_SUCCESS;
+
+    PMIX_APP_CREATE(apps, count);
+    for (int i = 0; i < count && !err; i++) err = describe(&commands[i], inheritance, &apps[i]);
+    if (!err) err = explain(PMIx_Spawn(NULL, 0, apps, count, children), commands[0].program);
+    PMIX_APP_FREE(apps, (size_t)count);
+    return err;
+}

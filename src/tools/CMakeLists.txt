@@ -1,0 +1,32 @@
+# The commands in bin. Each takes from the library only the objects that it uses.
+
+function(weft_tool name)
+    add_executable(${name} tool.c ${ARGN})
+    target_link_libraries(${name} PRIVATE weft_static)
+    target_link_options(${name} PRIVATE LINKER:--as-needed)
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
+                                             INSTALL_RPATH_USE_LINK_PATH ON)
+    install(TARGETS ${name} DESTINATION bin)
+endfunction()
+
+function(weft_aliases tool)
+    file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+    foreach(alias ${ARGN})
+        file(CREATE_LINK ${tool} ${PROJECT_BINARY_DIR}/bin/${alias} SYMBOLIC)
+        install(FILES ${PROJECT_BINARY_DIR}/bin/${alias} DESTINATION bin)
+    endforeach()
+endfunction()
+
+file(GLOB mpiexec_sources CONFIGURE_DEPENDS mpiexec/*.c)
+weft_tool(mpiexec ${mpiexec_sources})
+weft_aliases(mpiexec mpirun)
+
+find_program(WEFT_CXX_COMPILER NAMES $ENV{CXX} c++ DOC "The compiler that mpicxx runs")
+weft_tool(mpicc wrapper.c)
+weft_aliases(mpicc mpicxx mpic++ mpifort mpif90 mpif77)
+target_compile_definitions(mpicc PRIVATE
+    WEFT_C_COMPILER="${CMAKE_C_COMPILER}"
+    WEFT_CXX_COMPILER="$<IF:$<BOOL:${WEFT_CXX_COMPILER}>,${WEFT_CXX_COMPILER},c++>"
+    WEFT_FORTRAN_COMPILER="$<IF:$<BOOL:${CMAKE_Fortran_COMPILER}>,${CMAKE_Fortran_COMPILER},gfortran>"
+    WEFT_FORTRAN_FLAGS="${WEFT_FORTRAN_FLAGS}"
+    WEFT_SANITIZER_FLAGS="$<$<BOOL:${WEFT_SANITIZE}>:-fsanitize=${WEFT_SANITIZE}>")

@@ -1,0 +1,146 @@
+#include "tools/mpiexec/binding.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "runtime/hardware.h"
+#include "tools/mpiexec/plan.h"
+#include "tools/tool.h"
+
+#include <hwloc/glibc-sched.h>
+
+static hwloc_topology_t whole, usable;
+static cpu_set_t *bindings;
+
+static void narrow_to_listed(hwloc_cpuset_t permitted)
+{
+    hwloc_bitmap_t listed = hwloc_bitmap_alloc();
+    cpu_set_t processors;
+
+    if (hwloc_bitmap_list_sscanf(listed, plan.processors) || !hwloc_bitmap_isincluded(listed, permitted) ||
+        hwloc_bitmap_iszero(listed)) {
+        char available[256];
+        hwloc_bitmap_list_snprintf(available, sizeof available, permitted);
+        tool_refuse("--cpu-set has the bad value \"%s\"\nChoose among the processors %s.", plan.processors, available);
+    }
+    hwloc_bitmap_copy(permitted, listed);
+    hwloc_cpuset_to_glibc_sched_affinity(whole, listed, &processors, sizeof processors);
+    sched_setaffinity(0, sizeof processors, &processors);
+    hwloc_bitmap_free(listed);
+}
+
+hwloc_topology_t binding_topology(void)
+{
+    if (usable) return usable;
+
+    /* Loading hwloc's plugins, which are all for devices, takes longer than the rest of a small job. */
+    bool has_own_plugins = getenv("HWLOC_PLUGINS_PATH");
+    setenv("HWLOC_PLUGINS_PATH", "", false);
+    whole = hardware_topology();
+    if (!has_own_plugins) unsetenv("HWLOC_PLUGINS_PATH");
+
+    hwloc_cpuset_t permitted = hwloc_bitmap_alloc_full();
+    hwloc_get_cpubind(whole, permitted, HWLOC_CPUBIND_THREAD);
+    if (plan.processors) narrow_to_listed(permitted);
+    hwloc_topology_dup(&usable, whole);
+    hwloc_topology_restrict(usable, permitted, HWLOC_RESTRICT_FLAG_REMOVE_CPULESS);
+    hwloc_bitmap_free(permitted);
+    return usable;
+}
+
+static int depth_of(const char *kind)
+{
+    hwloc_obj_type_t type = HWLOC_OBJ_PU;
+
+    if (text_find_choice(kind, "hwthread|thread") < 0 && hwloc_type_sscanf(kind, &type, NULL, 0))
+        tool_refuse("\"%s\" is no kind of hardware\nUse none, hwthread, core, l2cache, l3cache, numa or socket.", kind);
+
+    int depth = hwloc_get_type_or_above_depth(binding_topology(), type);
+    if (!hwloc_obj_type_is_normal(type) && type != HWLOC_OBJ_NUMANODE) tool_refuse("\"%s\" has no processors", kind);
+    return depth;
+}
+
+static int core_depth(void)
+{
+    return hwloc_get_type_or_below_depth(binding_topology(), plan.threads_are_cores ? HWLOC_OBJ_PU : HWLOC_OBJ_CORE);
+}
+
+static int count_at(int depth)
+{
+    return (int)hwloc_get_nbobjs_by_depth(binding_topology(), depth);
+}
+
+int binding_processor_count(void)
+{
+    return binding_count("hwthread");
+}
+
+int binding_core_count(void)
+{
+    return count_at(core_depth());
+}
+
+int binding_count(const char *kind)
+{
+    return count_at(depth_of(kind));
+}
+
+static int cores_per_rank(void)
+{
+    const char *threads = getenv("OMP_NUM_THREADS");
+
+    for (int i = 0; i < plan.environment.count; i++)
+        if (!strncmp(plan.environment.items[i], "OMP_NUM_THREADS=", 16)) threads = plan.environment.items[i] + 16;
+    if (plan.cores_per_rank) return plan.cores_per_rank;
+    return threads ? (int)MIN(MAX(strtol(threads, NULL, 10), 1), CPU_SETSIZE) : 1;
+}
+
+/* Ranks go round the parts of the machine that they are spread over, and within each take its cores in order. */
+static void place(int rank, int unit_depth, int bound_depth, hwloc_cpuset_t processors)
+{
+    int part_depth = plan.spread_over ? depth_of(plan.spread_over) : 0, parts = count_at(part_depth);
+    int run = MAX(plan.ranks_per_part, 1), width = cores_per_rank();
+    hwloc_obj_t part = hwloc_get_obj_by_depth(usable, part_depth, rank / run % parts);
+    int position = rank / run / parts * run + rank % run;
+    int units = (int)hwloc_get_nbobjs_inside_cpuset_by_depth(usable, part->cpuset, unit_depth);
+
+    hwloc_bitmap_zero(processors);
+    for (int i = 0; i < width; i++) {
+        hwloc_obj_t unit = !units ? part
+                                  : hwloc_get_obj_inside_cpuset_by_depth(usable, part->cpuset, unit_depth,
+                                                                         (position * width + i) % units);
+        hwloc_obj_t holder = hwloc_get_next_obj_covering_cpuset_by_depth(usable, unit->cpuset, bound_depth, NULL);
+        hwloc_bitmap_or(processors, processors, (holder ? holder : unit)->cpuset);
+    }
+}
+
+static void report(int rank, hwloc_const_cpuset_t processors)
+{
+    char *text = hardware_describe(whole, processors);
+
+    log_message("rank %d: %s", rank, text);
+    free(text);
+}
+
+void binding_choose(int size)
+{
+    int unit_depth = core_depth();
+    bool wanted = plan.bind_to ? text_find_choice(plan.bind_to, "none") < 0
+                               : (int64_t)size * cores_per_rank() <= binding_core_count();
+    int bound_depth = wanted && plan.bind_to ? depth_of(plan.bind_to) : unit_depth;
+    hwloc_cpuset_t processors = hwloc_bitmap_dup(hwloc_topology_get_topology_cpuset(usable));
+
+    if (wanted) bindings = NEW_ARRAY(cpu_set_t, size);
+    for (int rank = 0; rank < size; rank++) {
+        if (wanted) {
+            place(rank, MAX(unit_depth, bound_depth), bound_depth, processors);
+            hwloc_cpuset_to_glibc_sched_affinity(usable, processors, &bindings[rank], sizeof *bindings);
+        }
+        if (plan.report_bindings) report(rank, processors);
+    }
+    hwloc_bitmap_free(processors);
+}
+
+const cpu_set_t *binding_of(int rank)
+{
+    return bindings ? &bindings[rank] : NULL;
+}

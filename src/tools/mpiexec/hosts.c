@@ -1,0 +1,146 @@
+#include "tools/mpiexec/hosts.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/words.h"
+#include "tools/mpiexec/lines.h"
+#include "tools/tool.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <ifaddrs.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#define FORMS "Write a host as NAME, NAME:4 or NAME slots=4."
+#define NO_BREAK_SPACE "\xc2\xa0"
+
+static void add(struct hosts **list, struct host host)
+{
+    struct hosts *hosts = *list = *list ? *list : NEW(struct hosts);
+
+    if ((hosts->slots += host.slots) > MOST_RANKS) tool_refuse("the hosts have more than %d slots", MOST_RANKS);
+    for (int i = hosts->count - 1; i >= 0; i--) {
+        if (strcasecmp(hosts->items[i].name, host.name) != 0) continue;
+        hosts->items[i].slots += host.slots;
+        hosts->items[i].is_counted = true;
+        return;
+    }
+    host.name = memory_format("%s", host.name);
+    hosts->items = memory_resize(hosts->items, hosts->count + 1, sizeof host);
+    hosts->items[hosts->count++] = host;
+}
+
+void hosts_merge(struct hosts **hosts, const struct hosts *more)
+{
+    for (int i = 0; more && i < more->count; i++) add(hosts, more->items[i]);
+}
+
+/* The name goes on the command lines of other programs, where it must not pass for an option or a list. */
+static void check_name(const char *name, const char *place)
+{
+    bool is_sound = isalnum((unsigned char)*name);
+
+    for (const char *at = name; *at; at++) is_sound &= isalnum((unsigned char)*at) || strchr("-._@", *at);
+    if (!is_sound) tool_refuse("%s: \"%s\" is not a host name\n" FORMS, place, name);
+}
+
+static int read_slots(const char *text, const char *place)
+{
+    int slots;
+
+    if (!text || !text_parse_number(text, &slots) || slots < 1 || slots > MOST_RANKS)
+        tool_refuse("%s: \"%s\" is not a number of slots\n" FORMS, place, text ? text : "");
+    return slots;
+}
+
+static void add_entry(struct hosts **hosts, const char *entry, const char *place)
+{
+    struct words words = {0};
+
+    words_split(&words, entry, " \t\r\n:=");
+    if (!words.count) return;
+
+    struct host host = {.name = words.items[0]};
+    char **word = words.items + 1;
+    int most_slots = 0;
+
+    check_name(host.name, place);
+    if (*word && !isalpha((unsigned char)**word)) host.slots = read_slots(*word++, place);
+    for (; *word; word += 2) {
+        if (text_find_choice(*word, "slots|slot|cpu|count") >= 0)
+            host.slots = read_slots(word[1], place);
+        else if (text_find_choice(*word, "max_slots|max-slots") >= 0)
+            most_slots = read_slots(word[1], place);
+        else if (text_find_choice(*word, "ifhn|binding|user") < 0 || !word[1]) /* MPICH's, with no meaning here */
+            tool_refuse("%s: \"%s\" means nothing after the host %s\n" FORMS, place, *word, host.name);
+    }
+    if (!host.slots) host.slots = most_slots;
+    host.is_counted = host.slots;
+    host.slots = MAX(host.slots, 1);
+    add(hosts, host);
+    words_free(&words);
+}
+
+static void add_entries(struct hosts **hosts, const char *text, const char *place)
+{
+    struct words entries = {0};
+
+    words_split(&entries, text, ",");
+    for (int i = 0; i < entries.count; i++) add_entry(hosts, entries.items[i], place);
+    words_free(&entries);
+}
+
+void hosts_add_list(struct hosts **hosts, const char *list)
+{
+    add_entries(hosts, list, "the list of hosts");
+    if (!*hosts) tool_refuse("the list of hosts is empty");
+}
+
+static void take_line(char *line, const char *place, void *hosts)
+{
+    line[strcspn(line, "#")] = '\0';
+    for (char *space; (space = strstr(line, NO_BREAK_SPACE));) memset(space, ' ', strlen(NO_BREAK_SPACE));
+    add_entry(hosts, line, place);
+}
+
+void hosts_add_file(struct hosts **hosts, const char *path)
+{
+    lines_read(path, "host file", take_line, hosts);
+    if (!*hosts) tool_refuse("the host file %s names no host\n" FORMS, path);
+}
+
+static bool is_own_address(struct in_addr address)
+{
+    struct ifaddrs *interfaces = NULL;
+    bool found = ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+
+    getifaddrs(&interfaces);
+    for (const struct ifaddrs *interface = interfaces; interface; interface = interface->ifa_next)
+        if (interface->ifa_addr && interface->ifa_addr->sa_family == AF_INET)
+            found |= ((struct sockaddr_in *)interface->ifa_addr)->sin_addr.s_addr == address.s_addr;
+    freeifaddrs(interfaces);
+    return found;
+}
+
+/* Asks no name server. A short name matches its long form. */
+bool host_is_local(const char *name)
+{
+    char own[HOST_NAME_MAX + 1] = "";
+    struct in_addr address;
+
+    if (inet_pton(AF_INET, name, &address) == 1) return is_own_address(address);
+    gethostname(own, sizeof own - 1);
+
+    size_t length = MIN(strlen(own), strlen(name));
+    bool is_own_name = !strncasecmp(own, name, length) && strchr(".", own[length]) && strchr(".", name[length]);
+    return is_own_name || text_find_choice(name, "localhost|localhost.localdomain") >= 0;
+}
+
+bool hosts_are_local(const struct hosts *hosts)
+{
+    for (int i = 0; hosts && i < hosts->count; i++)
+        if (!host_is_local(hosts->items[i].name)) return false;
+    return true;
+}

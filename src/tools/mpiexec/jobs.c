@@ -1,0 +1,245 @@
+#include "tools/mpiexec/jobs.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "runtime/program.h"
+#include "runtime/protocol.h"
+#include "tools/mpiexec/binding.h"
+#include "tools/mpiexec/output.h"
+#include "tools/mpiexec/server.h"
+#include "tools/tool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct list jobs = LIST_INITIALIZER(jobs);
+int running_ranks;
+
+/* All that a child needs between fork and exec, where it may not allocate. */
+struct birth {
+    char *file, *directory;
+    char **arguments;
+    struct words environment;
+    const cpu_set_t *processors;
+    int input, output, error;
+};
+
+/* Whether a variable describes the place of mpiexec itself in some outer job. */
+static bool belongs_to_outer_job(const char *variable)
+{
+    static const char *const prefixes[] = {"PMIX_", "PMI_", VARIABLE_INHERITANCE "=", VARIABLE_APP_NUMBER "="};
+
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (!strncmp(variable, prefixes[i], strlen(prefixes[i]))) return strncmp(variable, "PMIX_MCA_", 9) != 0;
+    return false;
+}
+
+static struct words environment_for(const struct rank *rank, const struct birth *birth, const struct program *program)
+{
+    struct words environment = {0}, own = {0};
+
+    for (char **variable = environ; *variable && !plan.clean_environment; variable++)
+        if (!belongs_to_outer_job(*variable)) words_add(&environment, *variable);
+    words_format(&own, "PWD=%s", birth->directory);
+    words_format(&own, "MPIEXEC_RANK=%d", rank->number);
+    words_format(&own, "MPIEXEC_SIZE=%d", rank->job->size);
+    words_add_all(&own, plan.environment.items);
+    words_add_all(&own, program->environment.items);
+    for (int i = 0; i < own.count; i++) words_assign(&environment, own.items[i]);
+    words_free(&own);
+    server_add_contact(rank, &environment);
+    return environment;
+}
+
+/* Ranks stay in mpiexec's process group, so that the terminal serves them as it does any pipeline. */
+static void become_rank(const struct birth *birth, pid_t parent)
+{
+    sigset_t none;
+
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent) return;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    if (birth->processors) sched_setaffinity(0, sizeof *birth->processors, birth->processors);
+    dup2(birth->input, STDIN_FILENO);
+    dup2(birth->output, STDOUT_FILENO);
+    dup2(birth->error, STDERR_FILENO);
+    if (!chdir(birth->directory)) execvpe(birth->file, birth->arguments, birth->environment.items);
+}
+
+/* Returns 0 or an errno, which a failed child sends back through a pipe that exec would have closed. */
+static int fork_rank(struct rank *rank, const struct birth *birth)
+{
+    int report[2], reason = 0;
+    pid_t parent = getpid();
+
+    if (birth->output < 0 || birth->error < 0 || pipe2(report, O_CLOEXEC)) return errno;
+
+    pid_t pid = fork();
+    if (pid == 0) {
+        become_rank(birth, parent);
+        reason = errno;
+        (void)!write(report[1], &reason, sizeof reason);
+        _exit(EXIT_CANNOT_RUN);
+    }
+    if (pid < 0) reason = errno;
+    close(report[1]);
+    (void)!read(report[0], &reason, sizeof reason);
+    close(report[0]);
+    if (pid > 0) {
+        rank->pid = pid;
+        rank->job->running++;
+        running_ranks++;
+    }
+    return reason;
+}
+
+static void open_streams(const struct rank *rank, struct birth *birth)
+{
+    static int nothing;
+    bool is_first_job = rank->job->number == 0, reads = is_first_job && rank->number == plan.stdin_rank;
+    char tag[32] = "";
+
+    if (!nothing) nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    if (plan.tag_output && is_first_job) sprintf(tag, "[%d] ", rank->number);
+    if (plan.tag_output && !is_first_job) sprintf(tag, "[%d.%d] ", rank->job->number, rank->number);
+    birth->input = reads ? STDIN_FILENO : nothing;
+    birth->output = output_open(STDOUT_FILENO, tag, reads);
+    birth->error = plan.merge_output ? birth->output : output_open(STDERR_FILENO, tag, reads);
+}
+
+static int start_rank(struct rank *rank, const struct program *program, struct birth *birth)
+{
+    birth->environment = environment_for(rank, birth, program);
+    birth->processors = rank->job->number == 0 ? binding_of(rank->number) : NULL;
+    open_streams(rank, birth);
+
+    int reason = fork_rank(rank, birth);
+    close(birth->output);
+    if (birth->error != birth->output) close(birth->error);
+    words_free(&birth->environment);
+    if (!reason) return MPI_SUCCESS;
+    return error_new(MPI_ERR_SPAWN, "cannot start rank %d, %s: %s%s", rank->number, birth->file, strerror(reason),
+                     reason == EMFILE || reason == EAGAIN
+                         ? "\nAsk for fewer ranks, or raise `ulimit -n` and `ulimit -u`."
+                     : reason == ENOENT ? "\nIts interpreter is missing: check its first line."
+                                        : "");
+}
+
+static struct local_job *new_job(const struct program *programs, int count)
+{
+    static int jobs_made;
+    struct local_job *job = NEW(struct local_job);
+
+    job->number = jobs_made++;
+    snprintf(job->name, sizeof job->name, "weft.%d.%llx.%d", getpid(), (long long)clock_now(), job->number);
+    for (int i = 0; i < count; i++) {
+        job->ranks = memory_resize(job->ranks, job->size + programs[i].count, sizeof *job->ranks);
+        for (int end = job->size + programs[i].count; job->size < end; job->size++)
+            job->ranks[job->size] = (struct rank){.job = job, .number = job->size, .app_number = i};
+    }
+    list_append(&jobs, &job->link);
+    return job;
+}
+
+static int prepare_birth(const struct program *program, struct birth *birth)
+{
+    int err = program_find_directory(program->directory ? program->directory : plan.directory, &birth->directory);
+
+    birth->arguments = program->command.items;
+    return err ? err : program_find(birth->arguments[0], program->path, birth->directory, &birth->file);
+}
+
+static void abandon(struct local_job *job)
+{
+    for (struct rank *rank = job->ranks; rank < job->ranks + job->size; rank++) {
+        if (!rank->pid) continue;
+        kill(rank->pid, SIGKILL);
+        waitpid(rank->pid, NULL, 0);
+        jobs_bury(rank);
+    }
+}
+
+int jobs_start(const struct program *programs, int count, struct local_job **started)
+{
+    struct local_job *job = *started = new_job(programs, count);
+    struct birth *births = NEW_ARRAY(struct birth, count);
+    int err = MPI_SUCCESS;
+
+    for (int i = 0; i < count && !err; i++) err = prepare_birth(&programs[i], &births[i]);
+    if (!err) err = server_register(job, programs, running_ranks + job->size > binding_processor_count());
+    for (struct rank *rank = job->ranks; rank < job->ranks + job->size && !err; rank++)
+        err = start_rank(rank, &programs[rank->app_number], &births[rank->app_number]);
+    if (err) abandon(job);
+
+    for (int i = 0; i < count; i++) {
+        free(births[i].file);
+        free(births[i].directory);
+    }
+    free(births);
+    return err;
+}
+
+struct rank *jobs_find_process(pid_t pid)
+{
+    list_for_each(link, &jobs) {
+        struct local_job *job = CONTAINER_OF(link, struct local_job, link);
+        for (int i = 0; i < job->size && job->running; i++)
+            if (job->ranks[i].pid == pid) return &job->ranks[i];
+    }
+    return NULL;
+}
+
+struct rank *jobs_find_name(const pmix_proc_t *name)
+{
+    list_for_each(link, &jobs) {
+        struct local_job *job = CONTAINER_OF(link, struct local_job, link);
+        if (!strcmp(job->name, name->nspace) && name->rank < (pmix_rank_t)job->size) return &job->ranks[name->rank];
+    }
+    return NULL;
+}
+
+void jobs_bury(struct rank *rank)
+{
+    rank->pid = 0;
+    rank->job->running--;
+    running_ranks--;
+}
+
+void jobs_signal(int signal_number)
+{
+    list_for_each(link, &jobs) {
+        struct local_job *job = CONTAINER_OF(link, struct local_job, link);
+        for (int i = 0; i < job->size; i++)
+            if (job->ranks[i].pid) kill(job->ranks[i].pid, signal_number);
+    }
+}
+
+/* mpiexec is a subreaper, so each generation of orphans becomes its children in turn. */
+static bool kill_orphans(void)
+{
+    FILE *file = fopen("/proc/thread-self/children", "re");
+    char word[16];
+    bool found = false;
+
+    while (file && fscanf(file, "%15s", word) == 1) {
+        pid_t pid = (pid_t)strtol(word, NULL, 10);
+        if (waitpid(pid, NULL, WNOHANG) == 0 && !kill(pid, SIGKILL)) waitpid(pid, NULL, 0);
+        found |= waitpid(pid, NULL, WNOHANG) < 0 && kill(pid, 0);
+    }
+    if (file) fclose(file);
+    return found;
+}
+
+void jobs_kill(void)
+{
+    jobs_signal(SIGSTOP); /* so that none of them complains of the others' deaths */
+    jobs_signal(SIGKILL);
+    list_for_each(link, &jobs) abandon(CONTAINER_OF(link, struct local_job, link));
+    while (kill_orphans()) continue;
+}

@@ -1,0 +1,44 @@
+/* The jobs that this mpiexec runs: the one on its command line, and those that ranks spawn. */
+#pragma once
+
+#include "base/list.h"
+#include "tools/mpiexec/plan.h"
+
+#include <pmix_common.h>
+#include <sys/types.h>
+
+enum stage { BEFORE_MPI, INSIDE_MPI, AFTER_MPI };
+
+struct rank {
+    struct local_job *job;
+    int number, app_number;
+    pid_t pid; /* 0 unless it is running */
+    enum stage stage;
+};
+
+struct local_job {
+    struct list link;
+    pmix_nspace_t name;
+    int number; /* 0 for the first job */
+    struct rank *ranks;
+    int size, running;
+    bool uses_mpi;
+    struct rank *absentee; /* one that ended well, but without ever joining the others in MPI */
+};
+
+extern struct list jobs;
+extern int running_ranks;
+
+/* Starts a job. On failure, those of its ranks that did start are killed. */
+int jobs_start(const struct program *programs, int count, struct local_job **started);
+
+struct rank *jobs_find_process(pid_t pid);
+struct rank *jobs_find_name(const pmix_proc_t *name);
+
+/* Takes note that a rank's process has been reaped. */
+void jobs_bury(struct rank *rank);
+
+void jobs_signal(int signal_number);
+
+/* Kills and reaps the ranks, and all that they started. */
+void jobs_kill(void);

@@ -1,0 +1,345 @@
+/* The command line, in the standard's words and in those of Open MPI and MPICH. */
+#include "base/memory.h"
+#include "base/text.h"
+#include "runtime/protocol.h"
+#include "tools/mpiexec/hosts.h"
+#include "tools/mpiexec/lines.h"
+#include "tools/mpiexec/plan.h"
+#include "tools/tool.h"
+
+#include <string.h>
+#include <wordexp.h>
+
+struct plan plan;
+
+static struct program next_program; /* whose options are being read */
+static const char *option_as_typed;
+
+static void read_programs(char **arguments);
+static void print_help(char **values);
+
+static _Noreturn void refuse_value(const char *value, const char *wanted)
+{
+    tool_refuse("%s has the bad value \"%s\"\nGive it %s.", option_as_typed, value, wanted);
+}
+
+static int positive(const char *text)
+{
+    int number;
+
+    if (!text_parse_number(text, &number) || number < 1 || number > MOST_RANKS)
+        refuse_value(text, "a whole number from 1 to 16777216");
+    return number;
+}
+
+static bool is_among(const char *word, const char *choices)
+{
+    return text_find_choice(word, choices) >= 0;
+}
+
+static void set_variable(struct words *environment, const char *name, const char *value)
+{
+    if (!*name || *name == '=') refuse_value(name, "the name of a variable");
+
+    char *assignment = value ? memory_format("%s=%s", name, value) : memory_format("%s", name);
+    words_assign(environment, assignment);
+    free(assignment);
+}
+
+static void export_variable(const char *name)
+{
+    if (strchr(name, '='))
+        set_variable(&plan.environment, name, NULL);
+    else if (getenv(name))
+        set_variable(&plan.environment, name, getenv(name));
+}
+
+/* clang-format off */
+static void ignore(char **values) {}
+static void take_count(char **values) { next_program.count = positive(values[0]); }
+static void take_directory(char **values) { next_program.directory = values[0]; }
+static void take_common_directory(char **values) { plan.directory = values[0]; }
+static void take_path(char **values) { next_program.path = values[0]; }
+static void take_export(char **values) { export_variable(values[0]); }
+static void take_common_variable(char **values) { set_variable(&plan.environment, values[0], values[1]); }
+static void take_variable(char **values) { set_variable(&next_program.environment, values[0], values[1]); }
+static void take_clean_environment(char **values) { plan.clean_environment = true; }
+static void take_process_set(char **values) { words_split(&next_program.process_sets, values[0], ","); }
+static void take_program_hosts(char **values) { hosts_add_list(&next_program.hosts, values[0]); }
+static void take_hosts(char **values) { hosts_add_list(&plan.hosts, values[0]); }
+static void take_host_file(char **values) { hosts_add_file(&plan.hosts, values[0]); }
+static void take_ranks_per_host(char **values) { plan.ranks_per_host = positive(values[0]); }
+static void take_one_per_host(char **values) { plan.ranks_per_host = 1; }
+static void take_ranks_per_socket(char **values) { plan.spread_over = "socket", plan.ranks_per_part = positive(values[0]); }
+static void take_by_node(char **values) { plan.placement = PLACE_BY_NODE; }
+static void take_cores_per_rank(char **values) { plan.cores_per_rank = positive(values[0]); }
+static void take_processors(char **values) { plan.processors = values[0]; }
+static void take_threads_as_cores(char **values) { plan.threads_are_cores = true; }
+static void take_report_bindings(char **values) { plan.report_bindings = true; }
+static void take_keep_going(char **values) { plan.keep_going = true; }
+static void take_tag_output(char **values) { plan.tag_output = true; }
+static void take_merge_output(char **values) { plan.merge_output = true; }
+static void take_universe_size(char **values) { plan.universe_size = positive(values[0]); }
+static void take_memory_kinds(char **values) { set_variable(&plan.environment, VARIABLE_MEMORY_KINDS, values[0]); }
+static void take_interface(char **values) { set_variable(&plan.environment, "WEFT_DEVICE", values[0]); }
+static void take_remote_shell(char **values) { plan.remote_shell = values[0]; }
+static void take_show(char **values) { plan.show = true; }
+static void take_slurm_task(char **values) { plan.is_slurm_task = true; }
+/* clang-format on */
+
+static void take_variable_list(char **values)
+{
+    struct words names = {0};
+
+    words_split(&names, values[0], ", ");
+    for (int i = 0; i < names.count; i++) export_variable(names.items[i]);
+    words_free(&names);
+    plan.clean_environment = true;
+}
+
+/* Open MPI's qualifiers, as in core:overload-allowed, permit what is always permitted here. MPICH's core:2 is a width.
+ */
+static void take_binding(char **values)
+{
+    static struct words parts;
+
+    words_free(&parts);
+    words_split(&parts, values[0], ": ");
+    if (!parts.count) refuse_value(values[0], "none, or a kind of hardware such as core");
+    plan.bind_to = parts.items[0];
+    if (parts.count > 1) text_parse_number(parts.items[1], &plan.cores_per_rank);
+}
+
+static void take_place(const char *place, int ranks_each)
+{
+    if (is_among(place, "node") && ranks_each) {
+        plan.ranks_per_host = ranks_each;
+    } else if (is_among(place, "node")) {
+        plan.placement = PLACE_BY_NODE;
+    } else if (ranks_each || !is_among(place, "slot|core")) {
+        plan.spread_over = memory_format("%s", place);
+        plan.ranks_per_part = ranks_each;
+        plan.threads_are_cores |= is_among(place, "hwthread");
+    }
+}
+
+static void take_mapping(char **values)
+{
+    struct words parts = {0};
+
+    words_split(&parts, values[0], ":, ");
+    for (int i = 0; i < parts.count; i++) {
+        const char *part = parts.items[i];
+        if (is_among(part, "ppr") && i + 2 < parts.count) {
+            take_place(parts.items[i + 2], positive(parts.items[i + 1]));
+            i += 2;
+        } else if (!strncasecmp(part, "pe=", 3)) {
+            plan.cores_per_rank = positive(part + 3);
+        } else if (is_among(part, "hwtcpus")) {
+            plan.threads_are_cores = true;
+        } else if (is_among(part, "slot|node|hwthread|core|l1cache|l2cache|l3cache|numa|socket|package")) {
+            take_place(part, 0);
+        } else if (!is_among(part, "oversubscribe|nooversubscribe|span|corecpus")) {
+            refuse_value(values[0], "slot, node, core, numa, socket or ppr:N:PLACE, and perhaps :PE=N");
+        }
+    }
+    words_free(&parts);
+}
+
+static void take_timeout(char **values)
+{
+    if (!text_parse_duration(values[0], &plan.timeout)) refuse_value(values[0], "a time such as 90, 500ms or 10m");
+}
+
+static void take_output_styles(char **values)
+{
+    struct words styles = {0};
+
+    words_split(&styles, values[0], ", ");
+    for (int i = 0; i < styles.count; i++) {
+        if (is_among(styles.items[i], "tag|rank"))
+            plan.tag_output = true;
+        else if (is_among(styles.items[i], "merge|merge-stderr-to-stdout"))
+            plan.merge_output = true;
+        else
+            refuse_value(values[0], "tag, merge or both");
+    }
+    words_free(&styles);
+}
+
+static void take_stdin_rank(char **values)
+{
+    if (is_among(values[0], "none"))
+        plan.stdin_rank = STDIN_NONE;
+    else if (!text_parse_number(values[0], &plan.stdin_rank))
+        refuse_value(values[0], "a rank, or none");
+}
+
+static void take_errhandler(char **values)
+{
+    static const char *const names[] = {"mpi_errors_are_fatal", "mpi_errors_abort", "mpi_errors_return"};
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (!is_among(values[0], names[i])) continue;
+        set_variable(&plan.environment, VARIABLE_ERRHANDLER, names[i]);
+        return;
+    }
+    refuse_value(values[0], "mpi_errors_are_fatal, mpi_errors_abort or mpi_errors_return");
+}
+
+static void take_launcher(char **values)
+{
+    if (is_among(values[0], "srun|slurm"))
+        plan.launcher = "srun";
+    else if (is_among(values[0], "prterun|ssh|rsh"))
+        plan.launcher = "prterun";
+    else if (is_among(values[0], "local|fork"))
+        plan.launcher = "local";
+    else
+        refuse_value(values[0], "srun, prterun or local");
+}
+
+static void take_prterun_parameter(char **values)
+{
+    words_add_all(&plan.prterun_options, (char *[]){"--prtemca", values[0], values[1], NULL});
+}
+
+/* Open MPI's parameters tune parts that Weft does not have, except these. */
+static void take_foreign_parameter(char **values)
+{
+    if (is_among(values[0], "plm_rsh_agent|plm_ssh_agent|orte_rsh_agent")) plan.remote_shell = values[1];
+}
+
+/* The words stay allocated, since the plan points into them. */
+static void take_line_of_program(char *line, const char *place, void *unused)
+{
+    static struct words kept;
+    wordexp_t words;
+    int first = kept.count;
+
+    if (line[strspn(line, " \t")] == '#') return;
+    if (wordexp(line, &words, WRDE_NOCMD))
+        tool_refuse("%s: cannot split this line into words\nQuote it as for a shell.", place);
+    words_add_all(&kept, words.we_wordv);
+    wordfree(&words);
+    if (kept.count > first) read_programs(kept.items + first);
+}
+
+static void take_file_of_programs(char **values)
+{
+    static bool is_reading;
+
+    if (is_reading) tool_refuse("a file of programs cannot name another, as %s", values[0]);
+    is_reading = true;
+    lines_read(values[0], "file of programs", take_line_of_program, NULL);
+    is_reading = false;
+}
+
+static void print_version(char **values)
+{
+    printf("mpiexec (Weft) %s\n", WEFT_VERSION);
+    exit(EXIT_SUCCESS);
+}
+
+static const struct option {
+    const char *spellings, *values;
+    void (*take)(char **values);
+    const char *help;
+} options[] = {
+#define OPTION(...) {__VA_ARGS__},
+#include "tools/mpiexec/options.def"
+#undef OPTION
+};
+
+static void print_help(char **values)
+{
+    puts("usage: mpiexec [OPTION...] PROGRAM [ARGUMENT...] [: [OPTION...] PROGRAM [ARGUMENT...]]...\n\n"
+         "Runs an MPI job on this host, or hands it to srun or prterun when it needs others.\n");
+    for (const struct option *option = options; option < options + COUNT_OF(options); option++) {
+        if (!option->help) continue;
+        int length = (int)strcspn(option->spellings, "|");
+        int width = printf("  %s%.*s %s", length > 1 ? "--" : "-", length, option->spellings, option->values);
+        printf("%*s%s\n", 30 - width, "", option->help);
+    }
+    exit(EXIT_SUCCESS);
+}
+
+/* Case matters, since -n and -N differ. */
+static const struct option *find_option(const char *name)
+{
+    const struct option *found = NULL;
+    char nearest[64] = "help";
+    int least_distance = strlen(name) > 3 ? 3 : 0;
+
+    for (size_t i = 0; i < COUNT_OF(options) && !found; i++) {
+        struct words spellings = {0};
+        words_split(&spellings, options[i].spellings, "|");
+        for (char **spelling = spellings.items; *spelling; spelling++) {
+            if (!strcmp(*spelling, name)) found = &options[i];
+            if (text_distance(*spelling, name) >= least_distance) continue;
+            least_distance = text_distance(*spelling, name);
+            snprintf(nearest, sizeof nearest, "%s", *spelling);
+        }
+        words_free(&spellings);
+    }
+    if (!found) tool_refuse("mpiexec has no option %s\nTry --%s.", option_as_typed, nearest);
+    return found;
+}
+
+/* Takes the option that `arguments` starts with, as -n 4, --n=4 or -n4, and returns what follows it. */
+static char **read_option(char **arguments)
+{
+    option_as_typed = *arguments++;
+
+    char *text = (char *)option_as_typed + (option_as_typed[1] == '-' ? 2 : 1);
+    size_t length = strcspn(text, text[0] == 'n' ? "=0123456789" : "=");
+    char *name = memory_format("%.*s", (int)length, text), *values[2] = {0};
+    const struct option *option = find_option(name);
+    int wanted = !*option->values ? 0 : strchr(option->values, ' ') ? 2 : 1, count = 0;
+
+    free(name);
+    if (text[length] && !wanted) tool_refuse("%s takes no value", option_as_typed);
+    if (text[length]) values[count++] = text + length + (text[length] == '=');
+    while (count < wanted && !(count && strchr(values[0], '='))) { /* NAME=VALUE stands for NAME VALUE */
+        if (!*arguments) tool_refuse("%s must be followed by %s", option_as_typed, option->values);
+        values[count++] = *arguments++;
+    }
+    option->take(values);
+    return arguments;
+}
+
+static void read_programs(char **arguments)
+{
+    while (*arguments) {
+        while (*arguments && **arguments == '-' && strcmp(*arguments, "--") != 0) arguments = read_option(arguments);
+        if (*arguments && !strcmp(*arguments, "--")) arguments++;
+        for (; *arguments && strcmp(*arguments, ":") != 0; arguments++) words_add(&next_program.command, *arguments);
+        if (*arguments) arguments++;
+        if (!next_program.command.count) continue;
+
+        plan.programs = memory_resize(plan.programs, plan.program_count + 1, sizeof next_program);
+        plan.programs[plan.program_count++] = next_program;
+        next_program = (struct program){0};
+    }
+}
+
+void plan_read(char **arguments)
+{
+    char *timeout = getenv(option_as_typed = "MPIEXEC_TIMEOUT");
+
+    if (timeout && *timeout) take_timeout(&timeout);
+    plan.arguments = arguments;
+    read_programs(arguments);
+    if (!plan.program_count || next_program.count)
+        tool_refuse("mpiexec has no program to run\nUse it as in `mpiexec -n 4 ./program`, or try --help.");
+}
+
+int plan_size(void)
+{
+    int size = 0;
+
+    for (int i = 0; i < plan.program_count; i++)
+        if ((size += plan.programs[i].count) > MOST_RANKS)
+            tool_refuse("a job cannot have more than %d ranks", MOST_RANKS);
+    return size;
+}

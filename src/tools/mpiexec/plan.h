@@ -1,0 +1,55 @@
+/* What the command line asks for. */
+#pragma once
+
+#include "base/words.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* One of the parts between colons. */
+struct program {
+    struct words command;
+    int count; /* of ranks; 0 until it is known */
+    struct words environment, process_sets;
+    const char *directory, *path;
+    struct hosts *hosts; /* of this program alone */
+};
+
+enum placement { PLACE_BY_SLOT, PLACE_BY_NODE };
+enum { STDIN_NONE = -1 };
+
+struct plan {
+    struct program *programs;
+    int program_count;
+    struct words environment; /* for all programs */
+    bool clean_environment;   /* ranks get only the variables that are named */
+    const char *directory;
+
+    struct hosts *hosts;
+    int ranks_per_host; /* 0 if not given, like the other numbers */
+    enum placement placement;
+    int universe_size;
+
+    const char *bind_to, *spread_over; /* kinds of hardware */
+    int ranks_per_part;                /* of each of `spread_over` */
+    int cores_per_rank;
+    const char *processors;
+    bool threads_are_cores, report_bindings;
+
+    int64_t timeout;
+    int stdin_rank;
+    bool tag_output, merge_output, keep_going;
+
+    const char *launcher, *remote_shell;
+    struct words prterun_options;
+    bool show;
+    bool is_slurm_task; /* this mpiexec is one of srun's tasks, and only picks its program */
+    char **arguments;
+};
+
+extern struct plan plan;
+
+/* Fills in `plan`, or explains and exits. */
+void plan_read(char **arguments);
+
+int plan_size(void);

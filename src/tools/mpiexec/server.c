@@ -1,0 +1,223 @@
+#include "tools/mpiexec/server.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "runtime/protocol.h"
+#include "tools/mpiexec/binding.h"
+#include "tools/mpiexec/name_service.h"
+#include "tools/tool.h"
+
+#include <pmix.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+static pthread_mutex_t requests_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct list requests = LIST_INITIALIZER(requests);
+static int doorbell;
+static char host[256];
+static pmix_proc_t self;
+
+/* A request is queued before its sender is answered, and so before the sender can exit. */
+static void post(struct server_request request)
+{
+    struct server_request *copy = memory_duplicate(&request, sizeof request);
+
+    pthread_mutex_lock(&requests_lock);
+    list_append(&requests, &copy->link);
+    pthread_mutex_unlock(&requests_lock);
+    eventfd_write(doorbell, 1);
+}
+
+struct server_request *server_take_request(void)
+{
+    eventfd_read(doorbell, &(eventfd_t){0});
+    pthread_mutex_lock(&requests_lock);
+    struct list *link = list_is_empty(&requests) ? NULL : list_pop(&requests);
+    pthread_mutex_unlock(&requests_lock);
+    return link ? CONTAINER_OF(link, struct server_request, link) : NULL;
+}
+
+static pmix_status_t on_abort(const pmix_proc_t *sender, void *object, int status, const char *reason,
+                              pmix_proc_t *victims, size_t victim_count, pmix_op_cbfunc_t answer, void *answer_argument)
+{
+    post((struct server_request){.kind = REQUEST_ABORT,
+                                 .sender = *sender,
+                                 .status = status,
+                                 .reason = reason && *reason ? memory_format("%s", reason) : NULL});
+    answer(PMIX_SUCCESS, answer_argument);
+    return PMIX_SUCCESS;
+}
+
+static pmix_status_t on_job_control(const pmix_proc_t *sender, const pmix_proc_t *targets, size_t target_count,
+                                    const pmix_info_t *directives, size_t count, pmix_info_cbfunc_t answer,
+                                    void *answer_argument)
+{
+    if (!count || !PMIX_CHECK_KEY(directives, KEY_OPEN)) return PMIX_ERR_NOT_SUPPORTED;
+    post((struct server_request){.kind = directives->value.data.flag ? REQUEST_ENTER : REQUEST_LEAVE,
+                                 .sender = *sender});
+    answer(PMIX_SUCCESS, NULL, 0, answer_argument, NULL, NULL);
+    return PMIX_SUCCESS;
+}
+
+static pmix_status_t on_spawn(const pmix_proc_t *sender, const pmix_info_t *directives, size_t count,
+                              const pmix_app_t *apps, size_t app_count, pmix_spawn_cbfunc_t answer,
+                              void *answer_argument)
+{
+    post((struct server_request){.kind = REQUEST_SPAWN,
+                                 .sender = *sender,
+                                 .apps = apps,
+                                 .app_count = (int)app_count,
+                                 .answer = answer,
+                                 .answer_argument = answer_argument});
+    return PMIX_SUCCESS;
+}
+
+/* PMIx completes a fence among local clients itself, unless one of them was lost on the way. */
+static pmix_status_t on_fence(const pmix_proc_t *members, size_t member_count, const pmix_info_t *directives,
+                              size_t count, char *data, size_t size, pmix_modex_cbfunc_t answer, void *answer_argument)
+{
+    answer(PMIX_SUCCESS, NULL, 0, answer_argument, NULL, NULL);
+    return PMIX_SUCCESS;
+}
+
+int server_start(void)
+{
+    static pmix_server_module_t module = {.abort = on_abort,
+                                          .fence_nb = on_fence,
+                                          .job_control = on_job_control,
+                                          .spawn = on_spawn,
+                                          .publish = name_service_publish,
+                                          .lookup = name_service_lookup,
+                                          .unpublish = name_service_unpublish};
+    static pmix_topology_t topology = {.source = "hwloc"};
+
+    gethostname(host, sizeof host - 1);
+    snprintf(self.nspace, sizeof self.nspace, "weft.%d", getpid());
+    doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    topology.topology = binding_topology(); /* PMIx's own discovery would take longer than all the rest */
+
+    /* The other stores keep a job's data in files, which a kill would leave behind. */
+    setenv("PMIX_MCA_gds", "hash", true);
+
+    pmix_info_t options[] = {
+        {.key = PMIX_TOPOLOGY2, .value = {PMIX_TOPO, .data.topo = &topology}},
+        {.key = PMIX_HOSTNAME, .value = {PMIX_STRING, .data.string = host}},
+        {.key = PMIX_SERVER_NSPACE, .value = {PMIX_STRING, .data.string = self.nspace}},
+        {.key = PMIX_SERVER_RANK, .value = {PMIX_PROC_RANK, .data.rank = self.rank}},
+    };
+    pmix_status_t status = PMIx_server_init(&module, options, COUNT_OF(options));
+    if (status != PMIX_SUCCESS)
+        tool_fail(EXIT_FAILURE,
+                  "cannot start the PMIx server: %s\nIt needs the loopback interface: `ip link set lo up`.",
+                  PMIx_Error_string(status));
+    return doorbell;
+}
+
+void server_stop(void)
+{
+    PMIx_server_finalize();
+}
+
+static void add_number(void *list, const char *key, int number)
+{
+    PMIx_Info_list_add(list, key, &(uint32_t){number}, PMIX_UINT32);
+}
+
+static void add_maps(void *list, int size)
+{
+    struct words ranks = {0};
+    char *node_map, *rank_map;
+
+    for (int rank = 0; rank < size; rank++) words_format(&ranks, "%d", rank);
+
+    char *peers = words_join(&ranks, ",");
+    PMIx_generate_regex(host, &node_map);
+    PMIx_generate_ppn(peers, &rank_map);
+    PMIx_Info_list_add(list, PMIX_LOCAL_PEERS, peers, PMIX_STRING);
+    PMIx_Info_list_add(list, PMIX_NODE_MAP, node_map, PMIX_REGEX);
+    PMIx_Info_list_add(list, PMIX_PROC_MAP, rank_map, PMIX_REGEX);
+    free(rank_map);
+    free(node_map);
+    free(peers);
+    words_free(&ranks);
+}
+
+static void add_rank(void *list, const struct rank *rank, const struct program *program)
+{
+    char *sets = words_join(&program->process_sets, ",");
+    pmix_info_t facts[] = {
+        {.key = PMIX_RANK, .value = {PMIX_PROC_RANK, .data.rank = rank->number}},
+        {.key = PMIX_APPNUM, .value = {PMIX_UINT32, .data.uint32 = rank->app_number}},
+        {.key = PMIX_PSET_NAME, .value = {PMIX_STRING, .data.string = sets}},
+    };
+
+    PMIx_Info_list_add(list, PMIX_PROC_DATA, &(pmix_data_array_t){PMIX_INFO, COUNT_OF(facts) - !*sets, facts},
+                       PMIX_DATA_ARRAY);
+    free(sets);
+}
+
+static pmix_data_array_t describe(const struct local_job *job, const struct program *programs, bool oversubscribed)
+{
+    void *list = PMIx_Info_list_start();
+    pmix_data_array_t facts;
+
+    add_number(list, PMIX_JOB_SIZE, job->size);
+    add_number(list, PMIX_LOCAL_SIZE, job->size);
+    add_number(list, PMIX_UNIV_SIZE, plan.universe_size);
+    PMIx_Info_list_add(list, KEY_OVERSUBSCRIBED, &oversubscribed, PMIX_BOOL);
+    add_maps(list, job->size);
+
+    /* Every rank keeps these for all ranks, so they are left out where they say nothing. */
+    for (const struct rank *rank = job->ranks; rank < job->ranks + job->size; rank++)
+        if (rank->app_number || programs->process_sets.count) add_rank(list, rank, &programs[rank->app_number]);
+    PMIx_Info_list_convert(list, &facts);
+    PMIx_Info_list_release(list);
+    return facts;
+}
+
+static pmix_proc_t name_of(const struct rank *rank)
+{
+    pmix_proc_t name = {.rank = rank->number};
+
+    strcpy(name.nspace, rank->job->name);
+    return name;
+}
+
+static bool succeeded(pmix_status_t status)
+{
+    return status == PMIX_SUCCESS || status == PMIX_OPERATION_SUCCEEDED;
+}
+
+int server_register(const struct local_job *job, const struct program *programs, bool oversubscribed)
+{
+    pmix_data_array_t facts = describe(job, programs, oversubscribed);
+    pmix_status_t status = PMIx_server_register_nspace(job->name, job->size, facts.array, facts.size, NULL, NULL);
+
+    PMIx_Data_array_destruct(&facts);
+    for (int i = 0; i < job->size && succeeded(status); i++) {
+        pmix_proc_t name = name_of(&job->ranks[i]);
+        status = PMIx_server_register_client(&name, geteuid(), getegid(), NULL, NULL, NULL);
+    }
+    if (succeeded(status)) return MPI_SUCCESS;
+    return error_new(MPI_ERR_SPAWN, "the PMIx server refused the job: %s", PMIx_Error_string(status));
+}
+
+void server_add_contact(const struct rank *rank, struct words *environment)
+{
+    pmix_proc_t name = name_of(rank);
+    struct words contact = {0};
+
+    PMIx_server_setup_fork(&name, &contact.items);
+    for (; contact.items && contact.items[contact.count]; contact.count++)
+        words_assign(environment, contact.items[contact.count]);
+    words_free(&contact);
+}
+
+void server_announce(pmix_status_t event, const struct rank *affected)
+{
+    pmix_proc_t name = affected ? name_of(affected) : self;
+    pmix_info_t detail = {.key = PMIX_EVENT_AFFECTED_PROC, .value = {PMIX_PROC, .data.proc = &name}};
+
+    PMIx_Notify_event(event, &self, PMIX_RANGE_LOCAL, &detail, 1, NULL, NULL);
+}

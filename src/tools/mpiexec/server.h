@@ -1,0 +1,39 @@
+/* The embedded PMIx server. It has a thread of its own, and hands what needs the jobs to the main one as requests. */
+#pragma once
+
+#include "tools/mpiexec/jobs.h"
+
+#include <pmix_server.h>
+
+enum request_kind { REQUEST_ENTER, REQUEST_LEAVE, REQUEST_ABORT, REQUEST_SPAWN };
+
+struct server_request {
+    struct list link;
+    enum request_kind kind;
+    pmix_proc_t sender;
+
+    int status; /* of an abort */
+    char *reason;
+
+    const pmix_app_t *apps; /* of a spawn, which the main thread must answer */
+    int app_count;
+    pmix_spawn_cbfunc_t answer;
+    void *answer_argument;
+};
+
+/* Returns a file descriptor that becomes readable when requests arrive. */
+int server_start(void);
+
+/* Lets the server remove the files that it and the ranks have made. */
+void server_stop(void);
+
+/* The oldest request, or NULL. The caller frees it. */
+struct server_request *server_take_request(void);
+
+int server_register(const struct local_job *job, const struct program *programs, bool oversubscribed);
+
+/* Adds the variables by which a rank finds the server. */
+void server_add_contact(const struct rank *rank, struct words *environment);
+
+/* Sends an event to all ranks. `affected` may be NULL. */
+void server_announce(pmix_status_t event, const struct rank *affected);

@@ -1,0 +1,18 @@
+/* Running a job on this host, from its start to mpiexec's exit status. */
+#pragma once
+
+#include "base/clock.h"
+
+/* How long ranks get to say what they wait for after a time-out, and to act on a signal that should end them. */
+#define REPORT_GRACE (2 * SECOND)
+#define SIGNAL_GRACE (3 * SECOND)
+
+int supervise(void);
+
+/* Blocks the signals that mpiexec passes on, and SIGCHLD, and returns a signalfd for them. */
+int supervisor_catch_signals(void);
+
+/* What poll should wait for a moment on the clock, which may be 0 for never. */
+int supervisor_milliseconds_until(int64_t deadline);
+
+char *supervisor_describe_timeout(void);

@@ -1,0 +1,29 @@
+#include "tools/tool.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+const char *tool_own_path(void)
+{
+    static char path[PATH_MAX];
+
+    if (!realpath("/proc/self/exe", path))
+        tool_fail(EXIT_FAILURE, "cannot find where Weft is installed: %s\nMount /proc.", strerror(errno));
+    return path;
+}
+
+const char *tool_prefix(void)
+{
+    static char path[PATH_MAX];
+
+    return dirname(dirname(strcpy(path, tool_own_path())));
+}
+
+void tool_become(char *const *command, const char *cure)
+{
+    execvp(command[0], command);
+    tool_fail(EXIT_CANNOT_RUN, "cannot run %s: %s\n%s", command[0], strerror(errno), cure);
+}

@@ -1,0 +1,19 @@
+/* What the command-line tools share. */
+#pragma once
+
+#include "base/log.h"
+
+#include <stdlib.h>
+
+/* Exit statuses, as shells and timeout(1) use them. */
+enum { EXIT_USAGE = 2, EXIT_TIMEOUT = 124, EXIT_CANNOT_RUN = 127, EXIT_SIGNAL_BASE = 128 };
+
+#define tool_fail(status, ...) (log_message(__VA_ARGS__), exit(status))
+#define tool_refuse(...) tool_fail(EXIT_USAGE, __VA_ARGS__)
+
+/* The path of the running program, and the installation that holds it, wherever that has been moved. */
+const char *tool_own_path(void);
+const char *tool_prefix(void);
+
+/* Becomes another program, or says why not. */
+_Noreturn void tool_become(char *const *command, const char *cure);
