@@ -6,16 +6,58 @@
 #include <mpi.h>
 #include <string.h>
 
+/* The arguments that a type was made from, in the order of its constructor's parameters. */
+struct recipe {
+    int combiner;
+    bool large; /* the `_c` form was called */
+    int64_t value_count, type_count;
+    const int64_t *values;
+    struct datatype *const *types;
+};
+
+/* A part of a layout: `size` packed bytes, the first of which is at `displacement`. */
+struct piece {
+    int64_t displacement, size, node;
+};
+
 struct datatype {
     struct object object;
     bool committed;
     bool dense;     /* any number of them is one run of bytes, in order, from true_lb */
+    bool one_run;   /* a single one is */
     MPI_Count size; /* the bytes of data in one */
     MPI_Aint lb, extent, true_lb, true_extent;
     struct datatype *element; /* the predefined type that all of it consists of, or NULL for a mixture */
+    struct layout *layout;    /* once committed */
+
+    const struct basic *basic; /* what a predefined type that is no pair holds; otherwise NULL */
+    MPI_Count elements;        /* the basic ones in its type map */
+    MPI_Count external_size;   /* in external32 */
+    int alignment, depth;
+    bool marked_lb, marked_ub; /* the bound was given, and does not follow from the data */
+    bool permanent;            /* predefined, with or without a name */
+
+    struct recipe recipe;
+    struct datatype *equivalent; /* for an array or a Fortran kind, the same type map from simpler constructors */
+    uint64_t last_commit;        /* the commit that last met it, */
+    struct piece compiled;       /* and what that made of it */
+
+    int handles; /* how many of the references are the user's */
     struct attribute *attributes;
     char name[MPI_MAX_OBJECT_NAME];
 };
+
+enum { DATATYPE_DEPTH_LIMIT = 8192 };
+
+/* Makes a type with one reference from valid arguments, which it copies. */
+int datatype_create(const struct recipe *recipe, struct datatype **type);
+void datatype_commit(struct datatype *type);
+
+/* A handle for the user, who frees it unless the type is predefined. It takes a reference of its own. */
+MPI_Datatype datatype_hand_out(struct datatype *type);
+
+/* Its name, or other words for it, for messages. */
+const char *datatype_describe(const struct datatype *type);
 
 /* `count` items of `type` at `address`. Its packed form is its data in type-map order with no gaps, and offsets into a
  * buffer count bytes of that form. A buffer holds no reference to its type. */
@@ -46,6 +88,12 @@ static inline bool buffer_is_contiguous(const struct buffer *buffer)
     return buffer->type->dense;
 }
 
+/* Also true of a single item without gaps, whatever its extent. So it says nothing of the items that follow. */
+static inline bool buffer_is_one_run(const struct buffer *buffer)
+{
+    return likely(buffer->type->dense) || (buffer->type->one_run && buffer->count == 1);
+}
+
 /* The first byte of a contiguous buffer. The sum is of integers because the address may be MPI_BOTTOM. */
 static inline char *buffer_start(const struct buffer *buffer)
 {
@@ -59,8 +107,25 @@ static inline struct buffer buffer_slice(const struct buffer *buffer, MPI_Count 
 }
 
 /* Copy `bytes` bytes of the packed form, from any offset, even one inside an element. */
-void buffer_pack(const struct buffer *buffer, MPI_Count offset, void *packed, MPI_Count bytes);
-void buffer_unpack(const struct buffer *buffer, MPI_Count offset, const void *packed, MPI_Count bytes);
+void buffer_gather(const struct buffer *buffer, MPI_Count offset, void *packed, MPI_Count bytes);
+void buffer_scatter(const struct buffer *buffer, MPI_Count offset, const void *packed, MPI_Count bytes);
+
+/* The same, with the contiguous case inline. */
+static inline void buffer_pack(const struct buffer *buffer, MPI_Count offset, void *packed, MPI_Count bytes)
+{
+    if (unlikely(!buffer_is_contiguous(buffer)))
+        buffer_gather(buffer, offset, packed, bytes);
+    else if (bytes)
+        memcpy(packed, buffer_start(buffer) + offset, bytes);
+}
+
+static inline void buffer_unpack(const struct buffer *buffer, MPI_Count offset, const void *packed, MPI_Count bytes)
+{
+    if (unlikely(!buffer_is_contiguous(buffer)))
+        buffer_scatter(buffer, offset, packed, bytes);
+    else if (bytes)
+        memcpy(buffer_start(buffer) + offset, packed, bytes);
+}
 
 /* Copies the first `bytes` bytes of one buffer's packed form into another's. */
 void buffer_copy(const struct buffer *to, const struct buffer *from, MPI_Count bytes);
@@ -78,8 +143,14 @@ int buffer_allocate(MPI_Count count, struct datatype *type, struct buffer *buffe
 MPI_Count datatype_elements_in(const struct datatype *type, MPI_Count bytes);
 MPI_Count datatype_bytes_in(const struct datatype *type, MPI_Count elements);
 
+/* Calls `visit` for each stretch of one basic type in the signature of `count` items, in order, until it returns an
+ * error, which is then the result. */
+typedef int signature_visitor(void *context, struct datatype *basic, MPI_Count count);
+int datatype_visit_signature(struct datatype *type, MPI_Count count, signature_visitor *visit, void *context);
+
 /* A committed type as pointer-free bytes that another process can import. They last as long as the type. */
 const void *datatype_export(struct datatype *type, size_t *bytes);
 
-/* Makes a committed type, with one reference, from exported bytes. They come from the wire, so it checks them. */
+/* Makes a committed type, with one reference, from exported bytes. They come from the wire, so it checks them.
+ * The type has its layout, bounds and element, but no recipe: no other type can be made from it. */
 int datatype_import(const void *exported, size_t bytes, struct datatype **type);

@@ -9,6 +9,7 @@ struct op {
     bool large; /* the function takes its length as an MPI_Count */
     enum language language;
     void (*function)(void); /* the user's, or NULL for a predefined operation */
+    const char *name;       /* of a predefined operation */
 };
 
 /* MPI_ERR_OP unless `op` is defined on `type`. A predefined operation is defined on a derived type when it is on that
