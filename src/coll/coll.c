@@ -1,0 +1,70 @@
+#include "coll/coll.h"
+
+#include "coll/collective.h"
+
+static enum collective_form form_of(struct request **request)
+{
+    return request ? FORM_NONBLOCKING : FORM_BLOCKING;
+}
+
+static int reduce(enum collective_kind kind, struct comm *comm, const void *send, const struct buffer *result,
+                  struct op *op, struct request **request)
+{
+    struct collective call = {kind, form_of(request), comm, {*result, NULL}, {*result, NULL}, op, 0};
+
+    if (send != MPI_IN_PLACE) call.send.first.address = (void *)send;
+    return collective_start(&call, request);
+}
+
+static int exchange_bytes(enum collective_kind kind, struct comm *comm, const void *send, void *receive,
+                          MPI_Count bytes, struct request **request)
+{
+    struct collective call = {.kind = kind, .form = form_of(request), .comm = comm};
+
+    call.send.first = buffer_of_bytes(send, bytes);
+    call.receive.first = buffer_of_bytes(receive, bytes);
+    return collective_start(&call, request);
+}
+
+int coll_barrier(struct comm *comm)
+{
+    return collective_start(&(struct collective){.kind = COLL_BARRIER, .comm = comm}, NULL);
+}
+
+int coll_bcast(struct comm *comm, const struct buffer *data, int root)
+{
+    struct collective call = {.kind = COLL_BCAST, .comm = comm, .receive.first = *data, .root = root};
+
+    return collective_start(&call, NULL);
+}
+
+int coll_allreduce(struct comm *comm, const void *send, const struct buffer *result, struct op *op)
+{
+    return reduce(COLL_ALLREDUCE, comm, send, result, op, NULL);
+}
+
+int coll_scan(struct comm *comm, const void *send, const struct buffer *result, struct op *op)
+{
+    return reduce(COLL_SCAN, comm, send, result, op, NULL);
+}
+
+int coll_allgather_bytes(struct comm *comm, const void *send, void *receive, MPI_Count bytes)
+{
+    return exchange_bytes(COLL_ALLGATHER, comm, send, receive, bytes, NULL);
+}
+
+int coll_alltoall_bytes(struct comm *comm, const void *send, void *receive, MPI_Count bytes)
+{
+    return exchange_bytes(COLL_ALLTOALL, comm, send, receive, bytes, NULL);
+}
+
+int coll_iallreduce(struct comm *comm, const void *send, const struct buffer *result, struct op *op,
+                    struct request **request)
+{
+    return reduce(COLL_ALLREDUCE, comm, send, result, op, request);
+}
+
+int coll_iallgather_bytes(struct comm *comm, const void *send, void *receive, MPI_Count bytes, struct request **request)
+{
+    return exchange_bytes(COLL_ALLGATHER, comm, send, receive, bytes, request);
+}

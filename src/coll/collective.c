@@ -1,0 +1,146 @@
+/* Starts a collective: directly in the node's arena, or as a schedule. */
+#include "coll/collective.h"
+
+#include "base/memory.h"
+#include "coll/build.h"
+#include "coll/shared.h"
+
+/* An arena costs about as much to open as this many short collectives, or as one over this many bytes each. */
+enum { FIRST_PATIENCE = 32, BYTES_LIKE_A_CALL = 16 * KIB, LONGEST_PATIENCE = 1 << 20 };
+
+/* A persistent collective keeps its tag, which therefore differs from those that come round again. */
+enum { PERSISTENT_TAG = 1 << 30 };
+
+/* What a communicator keeps from its first collective on. */
+struct coll_state {
+    struct object object;
+    struct placement *placement;
+    struct arena *arena;
+    int64_t use, patience; /* an arena is tried for when the first reaches the second, unless that is 0 */
+};
+
+int (*collective_observer)(const struct collective *call);
+
+static void destroy_state(struct object *object)
+{
+    struct coll_state *state = (struct coll_state *)object;
+
+    if (state->arena) arena_close(state->arena);
+    object_release(state->placement);
+    free(state);
+}
+
+static struct coll_state *state_of(struct comm *comm)
+{
+    if (comm->coll) return comm->coll;
+
+    struct coll_state *state = comm->coll = NEW(struct coll_state);
+    object_init(&state->object, OBJECT_INTERNAL, destroy_state);
+    state->placement = placement_of_group(comm->local);
+
+    int neighbours = state->placement->node.size;
+    if (!comm_is_inter(comm) && neighbours > 1 && neighbours <= ARENA_MOST_RANKS) state->patience = FIRST_PATIENCE;
+    return state;
+}
+
+static int count_collective(struct comm *comm)
+{
+    int number = comm->collective_count;
+
+    comm->collective_count = (number + 1) & (PERSISTENT_TAG - 1);
+    return number;
+}
+
+static struct partner route_on(struct comm *comm, enum collective_form form)
+{
+    int tag = count_collective(comm) | (form == FORM_PERSISTENT ? PERSISTENT_TAG : 0);
+
+    return (struct partner){.comm = comm, .tag = tag, .channel = CHANNEL_COLLECTIVE};
+}
+
+static bool may_use_arena(const struct collective *call, const struct coll_state *state)
+{
+    return call->form == FORM_BLOCKING && forced_algorithms[call->kind] <= ALGORITHM_SHARED &&
+           shared_suits(call, state->placement->tiered);
+}
+
+/* It counts only what is the same on all ranks, so that they try together. */
+static int consider_arena(const struct collective *call, struct coll_state *state, const struct routes *routes)
+{
+    bool is_vector = call->kind == COLL_BCAST || call->kind == COLL_REDUCE || call->kind == COLL_ALLREDUCE;
+    bool is_forced = forced_algorithms[call->kind] == ALGORITHM_SHARED && state->patience == FIRST_PATIENCE, hopeless;
+
+    state->use +=
+        1 + (is_vector ? buffer_size(call->op ? &call->send.first : &call->receive.first) / BYTES_LIKE_A_CALL : 0);
+    if (state->use < state->patience && !is_forced) return MPI_SUCCESS;
+
+    int err = arena_open(&state->placement->node, routes, &state->arena, &hopeless);
+    state->use = 0;
+    state->patience = state->arena || hopeless ? 0 : MIN(4 * state->patience, LONGEST_PATIENCE);
+    return err;
+}
+
+static int build(struct schedule *schedule, const struct collective *call, struct arena *arena)
+{
+    const struct comm *comm = call->comm;
+
+    schedule_init(schedule, call->op, arena);
+    if (comm_is_inter(comm))
+        build_intercollective(schedule, call, comm->coll->placement, comm->remote_size);
+    else
+        build_collective(schedule, call, comm->coll->placement);
+    return schedule->error;
+}
+
+static int build_and_run(const struct collective *call, const struct routes *routes, struct arena *arena)
+{
+    struct schedule schedule;
+    int err = build(&schedule, call, arena);
+
+    if (!err) err = run_blocking(&schedule, routes);
+    schedule_clear(&schedule);
+    return err;
+}
+
+static int build_request(const struct collective *call, const struct routes *routes, struct request **request)
+{
+    struct schedule *schedule = memory_allocate(sizeof *schedule);
+    int err = build(schedule, call, NULL);
+
+    if (err) {
+        schedule_clear(schedule);
+        free(schedule);
+        return err;
+    }
+    *request = run_in_background(schedule, routes, call->form == FORM_PERSISTENT);
+    return MPI_SUCCESS;
+}
+
+static NOINLINE int start_in_general(const struct collective *call, struct request **request)
+{
+    struct comm *comm = call->comm;
+    int err = collective_observer ? collective_observer(call) : MPI_SUCCESS;
+
+    if (err) return err;
+
+    struct coll_state *state = state_of(comm);
+    struct routes routes = {.remote = route_on(comm, call->form)};
+    routes.local = comm_is_inter(comm) ? route_on(comm->within, call->form) : routes.remote;
+    if (call->form != FORM_BLOCKING) return build_request(call, &routes, request);
+    if ((!state->arena && !state->patience) || !may_use_arena(call, state)) return build_and_run(call, &routes, NULL);
+
+    if (state->patience) err = consider_arena(call, state, &routes);
+    if (err) return err;
+    if (state->arena && !state->placement->tiered) return shared_collective(state->arena, call);
+    return build_and_run(call, &routes, state->arena);
+}
+
+int collective_start(const struct collective *call, struct request **request)
+{
+    struct coll_state *state = call->comm->coll;
+
+    if (!state || !state->arena || state->placement->tiered || collective_observer || !may_use_arena(call, state))
+        return start_in_general(call, request);
+    count_collective(call->comm);
+    return shared_collective(state->arena, call);
+}

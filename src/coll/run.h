@@ -1,0 +1,18 @@
+/* The engine that runs schedules. After an error it goes on, so that the other ranks are not left waiting, and reports
+ * the first at the end. */
+#pragma once
+
+#include "coll/schedule.h"
+
+/* Where a schedule's messages go. The two differ on an intercommunicator. */
+struct routes {
+    struct partner local, remote;
+};
+
+int run_blocking(const struct schedule *schedule, const struct routes *routes);
+
+/* Takes over a schedule from malloc. A persistent request starts inactive; the other kind has begun on return. */
+struct request *run_in_background(struct schedule *schedule, const struct routes *routes, bool persistent);
+
+/* The error for data of another size than the receiver's arguments describe. */
+COLD int refuse_size(int rank, MPI_Count sent, MPI_Count expected);
