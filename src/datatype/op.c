@@ -39,7 +39,7 @@ static const struct basic *half_of(const struct datatype *pair, int which)
     return pair->recipe.types[which]->element->basic;
 }
 
-static bool is_defined_on(MPI_Op op, const struct datatype *element)
+bool op_is_defined_on(MPI_Op op, const struct datatype *element)
 {
     if (element->basic) return kernel_for(op, element->basic);
     return (op == MPI_MINLOC || op == MPI_MAXLOC) && kernel_can_compare(half_of(element, 0));
@@ -48,7 +48,7 @@ static bool is_defined_on(MPI_Op op, const struct datatype *element)
 int op_check(const struct op *op, const struct datatype *type)
 {
     if (op->function || handle_of(op) == MPI_REPLACE || handle_of(op) == MPI_NO_OP) return MPI_SUCCESS;
-    if (type->element ? is_defined_on(handle_of(op), type->element) : !type->size) return MPI_SUCCESS;
+    if (type->element ? op_is_defined_on(handle_of(op), type->element) : !type->size) return MPI_SUCCESS;
     if (type->element)
         return error_new(MPI_ERR_OP, "%s is not defined on %s", op->name, datatype_describe(type->element));
     return error_new(MPI_ERR_OP, "%s is not defined on a mixture of types\nMake an operation with MPI_Op_create.",
@@ -73,8 +73,8 @@ static void call_user(const struct op *op, const struct buffer *in, const struct
     }
 }
 
-static void combine_packed(MPI_Op op, const struct datatype *element, const char *left, const char *right, char *out,
-                           size_t bytes)
+void op_combine_packed(MPI_Op op, const struct datatype *element, const char *left, const char *right, char *out,
+                       size_t bytes)
 {
     if (likely(element->basic))
         kernel_for(op, element->basic)(left, right, out, bytes);
@@ -94,7 +94,7 @@ static NOINLINE void combine_in_pieces(MPI_Op op, const struct buffer *left, con
 
         buffer_gather(left, offset, pieces[0], length);
         buffer_gather(right, offset, pieces[1], length);
-        combine_packed(op, element, pieces[0], pieces[1], pieces[1], length);
+        op_combine_packed(op, element, pieces[0], pieces[1], pieces[1], length);
         buffer_scatter(out, offset, pieces[1], length);
     }
 }
@@ -113,8 +113,8 @@ void op_combine(const struct op *op, const void *left, const void *right, void *
     } else if (handle_of(op) == MPI_REPLACE) {
         if (out != left) buffer_copy(&result, &first, bytes);
     } else if (buffer_is_one_run(&result)) {
-        combine_packed(handle_of(op), type->element, buffer_start(&first), buffer_start(&second), buffer_start(&result),
-                       bytes);
+        op_combine_packed(handle_of(op), type->element, buffer_start(&first), buffer_start(&second),
+                          buffer_start(&result), bytes);
     } else {
         combine_in_pieces(handle_of(op), &first, &second, &result);
     }

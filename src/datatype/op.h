@@ -22,3 +22,9 @@ void op_apply(const struct op *op, const void *in, void *inout, MPI_Count count,
 /* out[i] = left[i] op right[i]. `out` may be `right`, and for a predefined operation `left`. */
 void op_combine(const struct op *op, const void *left, const void *right, void *out, MPI_Count count,
                 struct datatype *type);
+
+/* For a predefined operation other than MPI_REPLACE and MPI_NO_OP, and the one element of a type. The second works on
+ * packed data at any alignment. */
+bool op_is_defined_on(MPI_Op op, const struct datatype *element);
+void op_combine_packed(MPI_Op op, const struct datatype *element, const char *left, const char *right, char *out,
+                       size_t bytes);
