@@ -125,7 +125,7 @@ int access_start(struct file *file, struct access_form form, MPI_Offset offset, 
     access->request = started;
     file->accesses_waiting++;
     if (form.collective)
-        collective_start(&access->transfer, err, complete);
+        collective_transfer_start(&access->transfer, err, complete);
     else if (form.place == AT_SHARED_POINTER && !err)
         start_at_shared_pointer(access);
     else

@@ -12,38 +12,38 @@ enum {
     SPARSEST = 64,
 };
 
-struct collective {
+struct collective_transfer {
     struct task task;
     struct list link;
     struct transfer *transfer;
     void (*finished)(struct transfer *, int err);
     int err;
 
-    void (*next)(struct collective *); /* runs when the request or the exchange is complete */
+    void (*next)(struct collective_transfer *); /* runs when the request or the exchange is complete */
     struct request *request;
     struct exchange *exchange;
     struct footprint own, *footprints;
     int64_t verdict;
 };
 
-static void note(struct collective *collective, int err)
+static void note(struct collective_transfer *collective, int err)
 {
     if (!collective->err) collective->err = err;
 }
 
-static void finish(struct collective *collective)
+static void finish(struct collective_transfer *collective)
 {
     struct file *file = collective->transfer->file;
 
     list_remove(&collective->link);
     if (!list_is_empty(&file->collectives))
-        device_defer(&CONTAINER_OF(file->collectives.next, struct collective, link)->task);
+        device_defer(&CONTAINER_OF(file->collectives.next, struct collective_transfer, link)->task);
     collective->finished(collective->transfer, file_judge(file, collective->err, collective->verdict));
     collective->next = NULL;
 }
 
 /* This also keeps a writer from returning before the aggregators have put its data in the file. */
-static void share_outcome(struct collective *collective)
+static void share_outcome(struct collective_transfer *collective)
 {
     const struct file *file = collective->transfer->file;
     struct buffer verdict = {&collective->verdict, 1, datatype_predefined(MPI_INT64_T)};
@@ -80,13 +80,13 @@ static bool should_aggregate(const struct file *file, const struct footprint *fo
     return scattered && spans > (double)span && whole->bytes / whole->runs < long_run;
 }
 
-static void move_alone(struct collective *collective)
+static void move_alone(struct collective_transfer *collective)
 {
     if (!collective->err) collective->err = independent_transfer(collective->transfer);
     collective->next = share_outcome;
 }
 
-static void choose_method(struct collective *collective)
+static void choose_method(struct collective_transfer *collective)
 {
     struct footprint whole;
 
@@ -98,7 +98,7 @@ static void choose_method(struct collective *collective)
     collective->next = share_outcome;
 }
 
-static void compare_footprints(struct collective *collective)
+static void compare_footprints(struct collective_transfer *collective)
 {
     const struct transfer *transfer = collective->transfer;
     const struct file *file = transfer->file;
@@ -113,7 +113,7 @@ static void compare_footprints(struct collective *collective)
 
 static bool run(struct task *task)
 {
-    struct collective *collective = CONTAINER_OF(task, struct collective, task);
+    struct collective_transfer *collective = CONTAINER_OF(task, struct collective_transfer, task);
     bool advanced = collective->exchange && exchange_advance(collective->exchange);
 
     if (collective->exchange && exchange_is_over(collective->exchange)) {
@@ -138,20 +138,20 @@ static bool run(struct task *task)
     return advanced;
 }
 
-void collective_start(struct transfer *transfer, int err, void (*finished)(struct transfer *, int err))
+void collective_transfer_start(struct transfer *transfer, int err, void (*finished)(struct transfer *, int err))
 {
     struct file *file = transfer->file;
-    struct collective *collective = NEW(struct collective);
+    struct collective_transfer *collective = NEW(struct collective_transfer);
     bool first = list_is_empty(&file->collectives);
 
     /* In atomic mode each rank locks what it accesses. */
     bool alone = file->atomic || file->hints.buffering == BUFFERING_NEVER || file->comm->size == 1;
 
-    *collective = (struct collective){.task.run = run,
-                                      .transfer = transfer,
-                                      .finished = finished,
-                                      .err = err,
-                                      .next = alone ? move_alone : compare_footprints};
+    *collective = (struct collective_transfer){.task.run = run,
+                                               .transfer = transfer,
+                                               .finished = finished,
+                                               .err = err,
+                                               .next = alone ? move_alone : compare_footprints};
     list_append(&file->collectives, &collective->link);
     if (first) run(&collective->task);
 }

@@ -5,4 +5,4 @@
 #include "io/transfer.h"
 
 /* Never waits. `err`, unless it is MPI_SUCCESS, keeps this rank's data out and becomes everyone's outcome. */
-void collective_start(struct transfer *transfer, int err, void (*finished)(struct transfer *, int err));
+void collective_transfer_start(struct transfer *transfer, int err, void (*finished)(struct transfer *, int err));
