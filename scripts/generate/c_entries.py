@@ -54,19 +54,21 @@ def body_call(procedure: Procedure, large: bool) -> str:
 
 
 def checked_call(procedure: Procedure, large: bool) -> list[str]:
-    """Statements that refuse null results and run the body, unless `err` is already set."""
+    """Statements that refuse null results and run the body, unless `failure` is already set."""
     parameters = procedure.c_parameters(large)
-    lines = [f'if (!err) err = check_not_null({p.name}, "{p.name}");' for p in parameters if must_not_be_null(p)]
+    lines = [
+        f'if (!failure) failure = check_not_null({p.name}, "{p.name}");' for p in parameters if must_not_be_null(p)
+    ]
     narrowed = [p for p in parameters if is_narrowed(procedure, p, large)]
     for p in narrowed:
-        start = f"err ? 0 : *{p.name}" if "inout" in p.marks else "0"
+        start = f"failure ? 0 : *{p.name}" if "inout" in p.marks else "0"
         lines.append(f"{c_type_name(p.kind, True)} wide_{p.name} = {start};")
-    lines.append(f"if (!err) err = {body_call(procedure, large)};")
-    return lines + [f"if (!err) *{p.name} = entry_narrow(wide_{p.name});" for p in narrowed]
+    lines.append(f"if (!failure) failure = {body_call(procedure, large)};")
+    return lines + [f"if (!failure) *{p.name} = entry_narrow(wide_{p.name});" for p in narrowed]
 
 
 def raise_error(procedure: Procedure, large: bool) -> str:
-    """The statement that hands `err` to the error handler of the object that the call is about."""
+    """The statement that hands `failure` to the error handler of the object that the call is about."""
     holders = [p for p in procedure.parameters if p.kind in HOLDERS and "out" not in p.marks]
     if procedure.name in ("File_open", "File_delete", "Register_datarep"):
         kind, handle = "OBJECT_FILE", "MPI_FILE_NULL"
@@ -75,7 +77,7 @@ def raise_error(procedure: Procedure, large: bool) -> str:
         kind, handle = HOLDERS[holders[0].kind], name if holders[0].is_input else f"{name} ? *{name} : NULL"
     else:
         kind, handle = "OBJECT_COMM", "MPI_COMM_SELF"
-    return f'if (unlikely(err)) err = api_raise("{procedure.c_name(large)}", {kind}, {handle}, err);'
+    return f'if (unlikely(failure)) failure = api_raise("{procedure.c_name(large)}", {kind}, {handle}, failure);'
 
 
 def function(signature: str, lines: list[str]) -> str:
@@ -89,19 +91,19 @@ def entry_point(procedure: Procedure, large: bool) -> str:
     if procedure.returns:
         return function(public, [f"return {body_call(procedure, large)};"]) + alias
     if "tool" in procedure.flags:
-        work = [f"if (!err) err = {body_call(procedure, large)};"]
+        work = [f"if (!failure) failure = {body_call(procedure, large)};"]
     else:
         work = [*checked_call(procedure, large), raise_error(procedure, large)]
     anytime = str(bool(procedure.flags & {"anytime", "tool"})).lower()
-    begin = f"int err = entry_begin(&entry, PROCEDURE_{procedure.name}, {anytime});"
-    guarded = ["struct entry entry;", begin, *work, "entry_end(&entry);", "return err;"]
+    begin = f"int failure = entry_begin(&entry, PROCEDURE_{procedure.name}, {anytime});"
+    guarded = ["struct entry entry;", begin, *work, "entry_end(&entry);", "return failure;"]
     if "hot" not in procedure.flags:
         return function(public, guarded) + alias
     arguments = ", ".join(p.name for p in procedure.c_parameters(large))
     detour = f"if (unlikely(entry_is_guarded())) return guarded_{name}({arguments});"
     return (
         function("static NOINLINE " + procedure.c_signature(f"guarded_{name}", large), guarded)
-        + function(public, [detour, "int err = MPI_SUCCESS;", *work, "return err;"])
+        + function(public, [detour, "int failure = MPI_SUCCESS;", *work, "return failure;"])
         + alias
     )
 

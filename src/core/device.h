@@ -4,6 +4,7 @@
  * threads may have run by the time they return. */
 #pragma once
 
+#include "base/packet.h"
 #include "core/request.h"
 
 #include <stdint.h>
@@ -58,10 +59,14 @@ int device_receive(const struct partner *from, const struct buffer *data, MPI_St
 struct request *device_isend(const struct partner *to, const struct buffer *data, enum send_mode mode);
 struct request *device_ireceive(const struct partner *from, const struct buffer *data);
 
+/* Sends a standard message only if that can be done at once. */
+bool device_try_send(const struct partner *to, const struct buffer *data);
+
 /* A message that has arrived and is not received yet. */
 struct message {
     struct object object;
     struct match_entry match;
+    struct list by_age;
     MPI_Count bytes;
     struct comm *comm; /* once claimed */
 };
@@ -81,6 +86,9 @@ void device_forget_context(uint32_t context);
 /* One turn of the progress loop. Says whether anything happened. */
 bool device_poll(void);
 
+/* The poll of a call that the program makes in a loop: with more ranks than cores, it yields when nothing happened. */
+void device_test(void);
+
 /* The state of one wait, and what it is for, which the deadlock report shows. Start it with the rest zero:
  *
  *     struct waiter waiter = {.purpose = "the lock", .comm = comm, .rank = target};
@@ -92,6 +100,7 @@ struct waiter {
     int rank;
     struct request *const *requests; /* or for these, among which NULL and predefined handles count for nothing */
     int request_count;
+    const struct partner *probe; /* in a probe, what it looks for */
 
     unsigned idle_turns;
     int64_t idle_since;
@@ -103,8 +112,11 @@ void device_block(struct waiter *waiter);
 /* Blocks until the request is complete, and returns its error. The caller still frees it. */
 int device_wait(struct request *request);
 
+/* `observer` runs, with the lock, in each turn of a wait that has been idle for a millisecond or more. */
+void device_observe_waits(void (*observer)(struct waiter *));
+
 /* Ends a nap of a process on this node, after a store to shared memory that it may be waiting for. It costs one load
- * when the process is awake. Without it, the store is seen up to a millisecond late. */
+ * when the process is awake. Without it, the store is seen when the nap ends. */
 void device_wake(int process);
 
 /* Work that the progress loop does between polls. It may call anything that does not wait, and may let go of the lock.
@@ -123,7 +135,7 @@ int device_start_progress_thread(void);
 
 /* ---- Notices: short messages that a handler takes on arrival, with no matching ---- */
 
-enum service { SERVICE_WINDOWS, SERVICE_DIAGNOSIS, SERVICE_PARTITIONS, SERVICE_FILES, SERVICES };
+enum service { SERVICE_WINDOWS, SERVICE_DIAGNOSIS, SERVICE_PARTITIONS, SERVICE_FILES, SERVICE_PORTS, SERVICES };
 
 /* Runs inside the progress loop. It may send notices, start messages and transfers, and complete requests; it may not
  * wait, poll, or let go of the lock. The bytes are aligned to 8, come from the wire, and last until it returns. */
@@ -144,10 +156,6 @@ bool device_is_backlogged(int process);
 
 /* ---- Memory shared on a node ---- */
 
-struct segment_name {
-    int32_t pid, descriptor;
-};
-
 /* Zeroed, page-aligned, anonymous memory. Its pages exist on return, or the result is MPI_ERR_NO_MEM. */
 int device_segment_create(size_t bytes, void **base, struct segment_name *name);
 int device_segment_attach(const struct segment_name *name, size_t bytes, void **base);
@@ -162,11 +170,6 @@ bool device_poke(int process, uintptr_t address, const void *local, size_t bytes
 
 /* ---- Memory reached through the fabric ---- */
 
-/* A place in a registered region. Adding n to the address moves n bytes on. */
-struct remote_address {
-    uint64_t address, key;
-};
-
 struct region;
 
 /* Whether libfabric is open and can read and write remote memory. */
@@ -176,18 +179,17 @@ bool device_has_remote_memory(void);
 int device_register(void *base, size_t bytes, struct region **region, struct remote_address *start);
 void device_deregister(struct region *region);
 
-/* Counts transfers in flight, and keeps the first error. When the count falls to zero `drained`, if set, runs under
- * the rules of a notice handler. Transfers wait in order while the provider is busy. */
-struct tally {
-    int64_t pending;
-    int error;
-    void (*drained)(struct tally *);
-};
-
 /* One fi_write or fi_read, or several above the provider's largest message, with no copy. A write is counted off when
- * its data is in the target's memory, or under device_writes_need_a_read, when `local` may be reused. */
+ * its data is in the target's memory, or under device_writes_need_a_read, when `local` may be reused.
+ * Transfers wait in order while the provider is busy. */
 void device_write(int process, const void *local, size_t bytes, struct remote_address remote, struct tally *tally);
 void device_read(int process, void *local, size_t bytes, struct remote_address remote, struct tally *tally);
+
+/* Whether the provider keeps a write ahead of all later packets, reads and writes to the same process. Then
+ * device_write_ahead saves the acknowledgement: it is counted off as soon as `local` may be reused. */
+bool device_orders_writes(void);
+void device_write_ahead(int process, const void *local, size_t bytes, struct remote_address remote,
+                        struct tally *tally);
 
 /* True on verbs and its like, where only a later read from the same process proves that writes have arrived. */
 bool device_writes_need_a_read(void);
@@ -196,15 +198,7 @@ bool device_writes_need_a_read(void);
  * stands for compare-and-swap. Returns the most items in one call, or 0. */
 size_t device_atomic_limit(MPI_Op op, MPI_Datatype type);
 
-/* `operands` is NULL for MPI_NO_OP, `compare` unless `op` is MPI_OP_NULL, and `results` when they are not wanted. It
- * is counted off when it has happened at the target. Atomics to one process happen in order. */
-struct atomic {
-    MPI_Op op;
-    MPI_Datatype type;
-    size_t count, bytes;
-    const void *operands, *compare;
-    void *results;
-};
+/* Counted off when it has happened at the target. Atomics to one process happen in order. */
 void device_atomic(int process, const struct atomic *atomic, struct remote_address remote, struct tally *tally);
 
 /* ---- Counters ---- */

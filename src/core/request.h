@@ -58,10 +58,10 @@ struct request {
     struct buffer data;     /* holds a reference to the type, which may be NULL */
 
     /* The engine's own */
-    enum { STAGE_NONE, STAGE_POSTED, STAGE_QUEUED, STAGE_SENT, STAGE_OFFERED, STAGE_MOVING } stage;
-    bool abandoned;
-    struct match_entry match;
+    enum request_stage { STAGE_NONE, STAGE_POSTED, STAGE_SENDING, STAGE_SENT } stage;
+    bool abandoned, cancelling, then_is_due;
     uint32_t number; /* which of the messages to its peer a send is */
+    struct match_entry match;
 };
 
 /* A pending request with an empty status. Errors found later are raised on `comm`, which may be NULL. */
@@ -80,6 +80,9 @@ static inline bool request_is_pending(const struct request *request)
 {
     return request->state == REQUEST_PENDING;
 }
+
+/* Tries to take back the operation of an active request. Its outcome says whether that worked. */
+int request_cancel(struct request *request);
 
 /* Takes over the source, tag, size and cancellation of another request. */
 void request_copy_outcome(struct request *to, const struct request *from);

@@ -1,0 +1,298 @@
+/* The waits, the tests, and the status queries that leave a request alone. Each of the four shapes (one, any, some and
+ * all) is written once for the three. */
+#include "api/pt2pt.h"
+#include "core/status.h"
+
+enum manner { WAITING, TESTING, PEEKING };
+
+static ALWAYS_INLINE int check_requests(int count, const MPI_Request handles[])
+{
+    struct request *request;
+    int err = check_not_negative(count, MPI_ERR_COUNT, "count");
+
+    if (!err) err = check_array(handles, count, "array_of_requests");
+    for (int i = 0; i < count && !err; i++)
+        if (handles[i] != MPI_REQUEST_NULL) err = check_request(handles[i], &request);
+    return err;
+}
+
+static ALWAYS_INLINE enum request_state state_of(MPI_Request handle)
+{
+    return handle == MPI_REQUEST_NULL ? REQUEST_INACTIVE : ((struct request *)handle)->state;
+}
+
+static struct waiter waiter_for(int count, const MPI_Request handles[])
+{
+    return (struct waiter){.requests = (struct request *const *)handles, .request_count = count};
+}
+
+static void set_empty(MPI_Status *status)
+{
+    status_set(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
+    if (status) status->MPI_ERROR = MPI_SUCCESS;
+}
+
+static NOINLINE int report(struct request *request, MPI_Status *status)
+{
+    MPI_Status ignored;
+
+    if (!status) status = &ignored;
+    status_set(status, request->source, request->tag, request->bytes);
+    status->MPI_internal[STATUS_CANCELLED] = request->cancelled;
+
+    int err = request->class->report ? request->class->report(request, status) : MPI_SUCCESS;
+    return err ? err : request->error;
+}
+
+static struct holder *holder_of(const struct request *request)
+{
+    return request->partner.comm ? &request->partner.comm->holder : NULL;
+}
+
+/* Tells the user of a request that is not pending, and unless peeking retires it. `*culprit` becomes a reference to
+ * whom the first error is raised on. */
+static ALWAYS_INLINE int conclude(MPI_Request *handle, MPI_Status *status, enum manner manner, struct holder **culprit)
+{
+    if (state_of(*handle) == REQUEST_INACTIVE) {
+        set_empty(status);
+        return MPI_SUCCESS;
+    }
+    struct request *request = (struct request *)*handle;
+    int err = status || request->class->report ? report(request, status) : request->error;
+
+    if (unlikely(err) && !*culprit) *culprit = object_retain(holder_of(request));
+    if (manner == PEEKING) return err;
+    if (request->class->start) {
+        request->state = REQUEST_INACTIVE;
+        return err;
+    }
+    *handle = MPI_REQUEST_NULL;
+    int freeing = request_free(request);
+    return err ? err : freeing;
+}
+
+static COLD int blame(struct holder *culprit, int err)
+{
+    api_blame(culprit, err);
+    object_release(culprit);
+    return err;
+}
+
+static ALWAYS_INLINE int conclude_one(MPI_Request *handle, MPI_Status *status, enum manner manner)
+{
+    struct holder *culprit = NULL;
+    int err = conclude(handle, status, manner, &culprit);
+
+    return unlikely(err) ? blame(culprit, err) : MPI_SUCCESS;
+}
+
+/* ---- Errors among several requests ---- */
+
+struct batch {
+    MPI_Status *statuses;
+    int count;
+    int first_error;
+    struct holder *culprit;
+};
+
+/* Statuses get an MPI_ERROR only in a call that fails. */
+static COLD void note_error(struct batch *batch, int err)
+{
+    for (int i = 0; batch->statuses && !batch->first_error && i < batch->count; i++)
+        batch->statuses[i].MPI_ERROR = MPI_SUCCESS;
+    if (batch->statuses) batch->statuses[batch->count].MPI_ERROR = err;
+    if (!batch->first_error) batch->first_error = err;
+}
+
+static ALWAYS_INLINE void conclude_next(struct batch *batch, MPI_Request *handle, enum manner manner)
+{
+    MPI_Status *status = batch->statuses ? &batch->statuses[batch->count] : NULL;
+    int err =
+        state_of(*handle) == REQUEST_PENDING ? MPI_ERR_PENDING : conclude(handle, status, manner, &batch->culprit);
+
+    if (unlikely(err || batch->first_error)) note_error(batch, err);
+    batch->count++;
+}
+
+/* Programs compare the result with MPI_ERR_IN_STATUS itself, so it tells a story only when it is about to be fatal. */
+static COLD int fail_batch(const struct batch *batch)
+{
+    const struct errhandler *handler = batch->culprit ? batch->culprit->errhandler : NULL;
+    bool fatal =
+        handler == errhandler_predefined(MPI_ERRORS_ARE_FATAL) || handler == errhandler_predefined(MPI_ERRORS_ABORT);
+
+    return blame(batch->culprit, fatal ? batch->first_error : MPI_ERR_IN_STATUS);
+}
+
+/* ---- One ---- */
+
+static ALWAYS_INLINE int complete_one(MPI_Request *handle, int *flag, MPI_Status *status, enum manner manner)
+{
+    int err = check_requests(1, handle);
+
+    if (err) return err;
+    if (state_of(*handle) == REQUEST_PENDING) {
+        if (manner == WAITING)
+            device_wait((struct request *)*handle);
+        else
+            device_test();
+    }
+    *flag = state_of(*handle) != REQUEST_PENDING;
+    return *flag ? conclude_one(handle, status, manner) : MPI_SUCCESS;
+}
+
+int api_wait(MPI_Request *request, MPI_Status *status)
+{
+    return complete_one(request, &(int){0}, status, WAITING);
+}
+
+int api_test(MPI_Request *request, int *flag, MPI_Status *status)
+{
+    return complete_one(request, flag, status, TESTING);
+}
+
+int api_request_get_status(MPI_Request request, int *flag, MPI_Status *status)
+{
+    return complete_one(&request, flag, status, PEEKING);
+}
+
+/* ---- Any and some ---- */
+
+enum { NONE_YET = -1 };
+
+/* The first complete request; or NONE_YET; or MPI_UNDEFINED when none is active. */
+static int first_complete(int count, const MPI_Request handles[])
+{
+    int verdict = MPI_UNDEFINED;
+
+    for (int i = 0; i < count; i++) {
+        if (state_of(handles[i]) == REQUEST_COMPLETE) return i;
+        if (state_of(handles[i]) == REQUEST_PENDING) verdict = NONE_YET;
+    }
+    return verdict;
+}
+
+static int await_first(int count, const MPI_Request handles[], enum manner manner)
+{
+    struct waiter waiter = waiter_for(count, handles);
+    int first = first_complete(count, handles);
+
+    for (bool tried = false; first == NONE_YET && (manner == WAITING || !tried); tried = true) {
+        if (manner == WAITING)
+            device_block(&waiter);
+        else
+            device_test();
+        first = first_complete(count, handles);
+    }
+    return first;
+}
+
+static int complete_any(int count, MPI_Request handles[], int *index, int *flag, MPI_Status *status, enum manner manner)
+{
+    int err = check_requests(count, handles);
+    if (err) return err;
+
+    int first = await_first(count, handles, manner);
+    *flag = first != NONE_YET;
+    *index = first >= 0 ? first : MPI_UNDEFINED;
+    if (first == MPI_UNDEFINED) set_empty(status);
+    return first >= 0 ? conclude_one(&handles[first], status, manner) : MPI_SUCCESS;
+}
+
+static int complete_some(int count, MPI_Request handles[], int *outcount, int indices[], MPI_Status statuses[],
+                         enum manner manner)
+{
+    int err = check_requests(count, handles);
+
+    if (!err) err = check_array(indices, count, "array_of_indices");
+    if (err) return err;
+
+    /* So that requests that are always complete cannot starve the others. */
+    device_poll();
+    int first = await_first(count, handles, manner);
+    struct batch batch = {.statuses = statuses};
+    for (int i = first; i >= 0 && i < count; i++) {
+        if (state_of(handles[i]) != REQUEST_COMPLETE) continue;
+        indices[batch.count] = i;
+        conclude_next(&batch, &handles[i], manner);
+    }
+    *outcount = first == MPI_UNDEFINED ? MPI_UNDEFINED : batch.count;
+    return batch.first_error ? fail_batch(&batch) : MPI_SUCCESS;
+}
+
+int api_waitany(int count, MPI_Request requests[], int *index, MPI_Status *status)
+{
+    return complete_any(count, requests, index, &(int){0}, status, WAITING);
+}
+
+int api_testany(int count, MPI_Request requests[], int *index, int *flag, MPI_Status *status)
+{
+    return complete_any(count, requests, index, flag, status, TESTING);
+}
+
+int api_request_get_status_any(int count, const MPI_Request requests[], int *index, int *flag, MPI_Status *status)
+{
+    return complete_any(count, (MPI_Request *)requests, index, flag, status, PEEKING);
+}
+
+int api_waitsome(int incount, MPI_Request requests[], int *outcount, int indices[], MPI_Status statuses[])
+{
+    return complete_some(incount, requests, outcount, indices, statuses, WAITING);
+}
+
+int api_testsome(int incount, MPI_Request requests[], int *outcount, int indices[], MPI_Status statuses[])
+{
+    return complete_some(incount, requests, outcount, indices, statuses, TESTING);
+}
+
+int api_request_get_status_some(int incount, const MPI_Request requests[], int *outcount, int indices[],
+                                MPI_Status statuses[])
+{
+    return complete_some(incount, (MPI_Request *)requests, outcount, indices, statuses, PEEKING);
+}
+
+/* ---- All ---- */
+
+static bool any_pending(int count, const MPI_Request handles[])
+{
+    for (int i = 0; i < count; i++)
+        if (state_of(handles[i]) == REQUEST_PENDING) return true;
+    return false;
+}
+
+static int test_all(int count, MPI_Request handles[], int *flag, MPI_Status statuses[], enum manner manner)
+{
+    struct batch batch = {.statuses = statuses};
+    int err = check_requests(count, handles);
+
+    if (err) return err;
+    if (any_pending(count, handles)) device_test();
+    *flag = !any_pending(count, handles);
+    for (int i = 0; i < count && *flag; i++) conclude_next(&batch, &handles[i], manner);
+    return batch.first_error ? fail_batch(&batch) : MPI_SUCCESS;
+}
+
+int api_waitall(int count, MPI_Request requests[], MPI_Status statuses[])
+{
+    struct batch batch = {.statuses = statuses};
+    int err = check_requests(count, requests);
+
+    if (err) return err;
+    for (int i = 0; i < count; i++) {
+        /* Once a peer is lost, the rest may never complete. */
+        bool hopeless = unlikely(batch.first_error) && error_class_of(batch.first_error) == MPI_ERR_PROC_ABORTED;
+        if (state_of(requests[i]) == REQUEST_PENDING && !hopeless) device_wait((struct request *)requests[i]);
+        conclude_next(&batch, &requests[i], WAITING);
+    }
+    return unlikely(batch.first_error) ? fail_batch(&batch) : MPI_SUCCESS;
+}
+
+int api_testall(int count, MPI_Request requests[], int *flag, MPI_Status statuses[])
+{
+    return test_all(count, requests, flag, statuses, TESTING);
+}
+
+int api_request_get_status_all(int count, const MPI_Request requests[], int *flag, MPI_Status statuses[])
+{
+    return test_all(count, (MPI_Request *)requests, flag, statuses, PEEKING);
+}

@@ -1,0 +1,138 @@
+/* The state of the engine, and what its files ask of one another. Nothing outside src/core includes this. */
+#pragma once
+
+#include "base/slots.h"
+#include "core/match.h"
+#include "core/peer.h"
+
+struct engine {
+    struct peer **peers;
+    int peer_count;
+    struct peer **callers; /* the peers that have a ring in this process's mailbox */
+    int caller_count;
+    bool fabric_open, any_peer_lost;
+    unsigned direct_receives, turns;
+
+    struct matcher matcher;
+    struct list backlogged_peers;
+    struct list streams;   /* transfers with DATA packets to send */
+    struct list completed; /* requests whose `then` is due */
+    struct list tasks;
+    struct slots transfers, cancellations;
+    struct request *spare_requests;
+    int nappers; /* threads that are in a nap */
+
+    struct device_counters counters;
+    struct card card;
+    char card_key[32]; /* what the cards are published as */
+};
+
+extern struct engine engine;
+
+/* A message as the engine holds it. */
+struct arrival {
+    struct message message;
+    struct peer *peer;
+    uint32_t number; /* which of the peer's messages it is */
+    uint32_t kind;   /* PACKET_EAGER or PACKET_OFFER */
+    size_t length;
+    uint64_t payload[];
+};
+
+/* Whether the progress loop has something to do besides looking for packets. */
+static inline bool engine_has_work(void)
+{
+    return engine.counters.backlogged_packets || !list_is_empty(&engine.streams) || !list_is_empty(&engine.completed) ||
+           !list_is_empty(&engine.tasks);
+}
+
+static inline int partner_process(const struct partner *partner)
+{
+    return group_process(partner->comm->remote, partner->rank);
+}
+
+static inline uint32_t wire_context(uint32_t context, enum channel channel)
+{
+    return context * CHANNELS + channel;
+}
+
+static ALWAYS_INLINE bool peer_commit(struct peer *peer, struct packet_head head, size_t length)
+{
+    if (likely(peer->near)) {
+        ring_commit(&peer->shm.out, head, length);
+        mailbox_wake(peer->shm.mailbox);
+        engine.counters.shm_packets_sent++;
+        engine.counters.shm_bytes_sent += length;
+        return true;
+    }
+    if (!ofi_commit(&peer->fabric, head, length)) return false;
+    engine.counters.fabric_packets_sent++;
+    engine.counters.fabric_bytes_sent += length;
+    return true;
+}
+
+/* memcpy, without the call for a length of one or two words. */
+static ALWAYS_INLINE void copy_bytes(char *to, const char *from, size_t bytes)
+{
+    if (bytes - 8 <= 8) {
+        memcpy(to, from, 8);
+        memcpy(to + bytes - 8, from + bytes - 8, 8);
+    } else if (bytes - 4 < 4) {
+        memcpy(to, from, 4);
+        memcpy(to + bytes - 4, from + bytes - 4, 4);
+    } else if (bytes) {
+        memcpy(to, from, bytes);
+    }
+}
+
+static ALWAYS_INLINE void copy_out(const struct buffer *data, MPI_Count offset, void *packed, size_t bytes)
+{
+    if (likely(buffer_is_contiguous(data)))
+        copy_bytes(packed, (char *)((uintptr_t)buffer_start(data) + offset), bytes);
+    else
+        buffer_pack(data, offset, packed, (MPI_Count)bytes);
+}
+
+static ALWAYS_INLINE void copy_in(const struct buffer *data, MPI_Count offset, const void *packed, size_t bytes)
+{
+    if (likely(buffer_is_contiguous(data)))
+        copy_bytes((char *)((uintptr_t)buffer_start(data) + offset), packed, bytes);
+    else
+        buffer_unpack(data, offset, packed, (MPI_Count)bytes);
+}
+
+/* request.c */
+extern const struct request_class send_class, receive_class;
+struct request *request_for_message(const struct request_class *class, const struct partner *partner,
+                                    const struct buffer *data);
+bool requests_run_continuations(void);
+void requests_free_spares(void);
+
+/* send.c: the buffer is free again. */
+void send_finish(struct request *request, int error);
+
+/* receive.c */
+void receive_packet(struct peer *peer, struct packet_head head, const void *payload, size_t length);
+void receive_discard(struct arrival *arrival);
+void receives_fail(struct peer *peer);
+void receives_forget_all(void);
+
+/* rendezvous.c */
+void rendezvous_offer(struct request *send, struct peer *peer, struct packet_head head, bool enclose);
+void rendezvous_answer(struct request *receive, struct peer *peer, const struct offer *offer);
+void rendezvous_continue(struct peer *peer, struct packet_head head, const void *payload, size_t length);
+void rendezvous_withdraw(struct peer *peer, uint32_t message);
+bool rendezvous_send_streams(void);
+void rendezvous_fail(struct peer *peer);
+
+/* cancel.c */
+int cancel_send(struct request *request);
+int cancel_receive(struct request *request);
+void cancel_continue(struct peer *peer, struct packet_head head);
+void cancellations_fail(struct peer *peer);
+
+/* progress.c */
+void progress_deliver(struct peer *peer, struct packet_head head, const void *payload, size_t length);
+
+/* wait.c */
+void progress_thread_stop(void);

@@ -1,0 +1,44 @@
+/* The packets that engines exchange.
+ *
+ * A short message is one EAGER packet, paid for with the sender's credit. Any other begins as an OFFER. Once that is
+ * matched, the receiver either has or fetches the data and answers DONE, or answers ACCEPT to have it sent: in DATA
+ * packets, or by the fabric under a tag. */
+#pragma once
+
+#include "base/packet.h"
+
+enum packet_kind {
+    PACKET_EAGER,         /* an envelope, and the data */
+    PACKET_OFFER,         /* an envelope, a struct offer, and with OFFER_ENCLOSED the data */
+    PACKET_ACCEPT,        /* about the sender's transfer: a struct acceptance */
+    PACKET_DATA,          /* about the receiver's transfer: its next bytes */
+    PACKET_DONE,          /* about a transfer: the other end has finished with the buffer */
+    PACKET_CREDIT,        /* an int64_t */
+    PACKET_CANCEL,        /* about a cancellation; `tag` is the number of the message */
+    PACKET_CANCEL_RESULT, /* about a cancellation; `tag` says whether it worked */
+    PACKET_NOTICE,        /* about a service */
+};
+
+enum offer_kind {
+    OFFER_PLAIN,
+    OFFER_ENCLOSED,   /* a short synchronous message */
+    OFFER_CONTIGUOUS, /* the data can be sent under a tag */
+    OFFER_READABLE,   /* or read at `place` */
+};
+
+struct offer {
+    int64_t bytes;
+    uint32_t transfer, kind;
+    struct remote_address place;
+};
+
+enum acceptance_kind { ACCEPT_PACKETS, ACCEPT_TAGGED };
+
+struct acceptance {
+    int64_t bytes; /* fewer than were offered when the receive is too short */
+    uint32_t transfer, kind;
+    uint64_t tag;
+};
+
+/* What an eager message costs its sender beyond its length: the receiver's record of it, with malloc's overhead. */
+enum { EAGER_OVERHEAD = 160 };

@@ -1,0 +1,277 @@
+/* Receiving messages: posted receives, unexpected messages, probes, and the credit that goes back to senders. */
+#include "base/error.h"
+#include "base/memory.h"
+#include "core/engine.h"
+#include "core/status.h"
+#include "runtime/runtime.h"
+
+#include <inttypes.h>
+
+/* How often a blocking receive looks at its source's ring alone before it takes the general way. */
+enum { DIRECT_LOOKS = 2000, DIRECT_RECEIVES_PER_POLL = 256 };
+
+static ALWAYS_INLINE struct envelope pattern_of(const struct partner *from)
+{
+    return (struct envelope){wire_context(from->comm->context, from->channel), from->rank, from->tag};
+}
+
+static ALWAYS_INLINE struct envelope envelope_of(struct packet_head head)
+{
+    return (struct envelope){head.context, head.source, head.tag};
+}
+
+/* ---- Credit ---- */
+
+static NOINLINE void return_credit(struct peer *peer)
+{
+    if (peer->process >= job.size && !peer->has_card) return;
+    peer_send(peer, (struct packet_head){.kind = PACKET_CREDIT}, PAYLOAD_OF(peer->credit_owed), NULL);
+    peer->credit_owed = 0;
+}
+
+static ALWAYS_INLINE void owe_credit(struct peer *peer, size_t bytes)
+{
+    peer->credit_owed += (int64_t)bytes + EAGER_OVERHEAD;
+    if (unlikely(peer->credit_owed > engine.card.credit / 4)) return_credit(peer);
+}
+
+static void owe_credit_for_offer(struct peer *peer, const struct offer *offer)
+{
+    if (offer->kind == OFFER_ENCLOSED) owe_credit(peer, offer->bytes);
+}
+
+/* ---- A receive meets its message ---- */
+
+static COLD int truncation(const struct request *request, MPI_Count bytes)
+{
+    return error_new(MPI_ERR_TRUNCATE,
+                     "the message from rank %d with tag %d has %" PRId64 " bytes, but the receive has room for %" PRId64
+                     "\nReceive a larger count, or ask MPI_Probe for the size first.",
+                     request->source, request->tag, bytes, request->bytes);
+}
+
+static ALWAYS_INLINE MPI_Count message_size(uint32_t kind, const void *payload, size_t length)
+{
+    return likely(kind == PACKET_EAGER) ? (MPI_Count)length : ((const struct offer *)payload)->bytes;
+}
+
+static ALWAYS_INLINE void fulfil(struct request *request, struct peer *peer, uint32_t kind, struct envelope envelope,
+                                 const void *payload, size_t length)
+{
+    MPI_Count bytes = message_size(kind, payload, length), room = buffer_size(&request->data);
+
+    request->stage = STAGE_NONE;
+    request->source = envelope.source;
+    request->tag = envelope.tag;
+    request->bytes = MIN(bytes, room);
+    if (unlikely(bytes > room)) request->error = truncation(request, bytes);
+    if (likely(kind == PACKET_EAGER)) {
+        copy_in(&request->data, 0, payload, request->bytes);
+        request_complete(request, MPI_SUCCESS);
+        owe_credit(peer, length);
+    } else {
+        rendezvous_answer(request, peer, payload);
+        owe_credit_for_offer(peer, payload);
+    }
+}
+
+/* ---- Unexpected messages ---- */
+
+static void free_arrival(struct object *object)
+{
+    struct arrival *arrival = (struct arrival *)object;
+
+    engine.counters.unexpected_bytes -= arrival->length;
+    object_release(arrival->message.comm);
+    free(arrival);
+}
+
+static NOINLINE void hold(struct peer *peer, struct packet_head head, const void *payload, size_t length)
+{
+    struct arrival *arrival = memory_allocate(sizeof *arrival + length);
+    struct device_counters *counters = &engine.counters;
+
+    object_init(&arrival->message.object, OBJECT_MESSAGE, free_arrival);
+    arrival->message.match.envelope = envelope_of(head);
+    arrival->message.bytes = message_size(head.kind, payload, length);
+    arrival->message.comm = NULL;
+    arrival->peer = peer;
+    arrival->number = peer->messages_received - 1;
+    arrival->kind = head.kind;
+    arrival->length = length;
+    copy_bytes((char *)arrival->payload, payload, length);
+    match_hold(&engine.matcher, &arrival->message);
+    counters->unexpected_bytes += length;
+    counters->unexpected_bytes_peak = MAX(counters->unexpected_bytes_peak, counters->unexpected_bytes);
+}
+
+static void consume(struct request *request, struct message *message)
+{
+    struct arrival *arrival = (struct arrival *)message;
+
+    fulfil(request, arrival->peer, arrival->kind, message->match.envelope, arrival->payload, arrival->length);
+    object_release(message);
+}
+
+void receive_discard(struct arrival *arrival)
+{
+    match_unhold(&engine.matcher, &arrival->message);
+    if (arrival->kind == PACKET_EAGER)
+        owe_credit(arrival->peer, arrival->length);
+    else
+        owe_credit_for_offer(arrival->peer, (const struct offer *)arrival->payload);
+    object_release(arrival);
+}
+
+void device_forget_context(uint32_t context)
+{
+    for (int channel = 0; channel < CHANNELS && engine.matcher.unexpected.count; channel++) {
+        struct envelope any = {wire_context(context, channel), MPI_ANY_SOURCE, MPI_ANY_TAG};
+        for (struct message *message; (message = match_find_unexpected(&engine.matcher, any));)
+            receive_discard((struct arrival *)message);
+    }
+}
+
+static bool is_sound_offer(const struct offer *offer, size_t length)
+{
+    if (length < sizeof *offer || offer->bytes < 0) return false;
+    return length - sizeof *offer == (offer->kind == OFFER_ENCLOSED ? (size_t)offer->bytes : 0);
+}
+
+void receive_packet(struct peer *peer, struct packet_head head, const void *payload, size_t length)
+{
+    if (unlikely(head.kind == PACKET_OFFER && !is_sound_offer(payload, length))) {
+        peer_violates(peer, "a malformed offer");
+        return;
+    }
+    peer->messages_received++;
+
+    struct match_entry *posted = match_take_posted(&engine.matcher, envelope_of(head));
+    if (likely(posted))
+        fulfil(CONTAINER_OF(posted, struct request, match), peer, head.kind, envelope_of(head), payload, length);
+    else
+        hold(peer, head, payload, length);
+}
+
+/* ---- Receives ---- */
+
+struct request *device_ireceive(const struct partner *from, const struct buffer *data)
+{
+    struct request *request = request_for_message(&receive_class, from, data);
+
+    if (unlikely(from->rank == MPI_PROC_NULL)) {
+        request->source = MPI_PROC_NULL;
+        request->state = REQUEST_COMPLETE;
+        return request;
+    }
+    request->match.envelope = pattern_of(from);
+
+    struct message *message = match_find_unexpected(&engine.matcher, request->match.envelope);
+    if (message) {
+        match_unhold(&engine.matcher, message);
+        consume(request, message);
+    } else if (unlikely(engine.any_peer_lost) && from->rank != MPI_ANY_SOURCE && device_lost(partner_process(from))) {
+        request_complete(request, device_lost(partner_process(from)));
+    } else {
+        request->stage = STAGE_POSTED;
+        match_post(&engine.matcher, &request->match);
+    }
+    return request;
+}
+
+/* The fast path: with nothing else to match, a message from this node goes from the ring to the buffer. */
+static ALWAYS_INLINE bool receive_directly(const struct partner *from, const struct buffer *data, MPI_Status *status)
+{
+    if (unlikely(from->rank < 0 || engine.matcher.posted.count || engine.matcher.unexpected.count)) return false;
+
+    struct peer *peer = engine.peers[partner_process(from)];
+    if (!peer || !peer->shm.in.ring) return false;
+
+    struct envelope pattern = pattern_of(from);
+    size_t room = MIN((size_t)buffer_size(data), ring_longest_payload(peer->shm.in.capacity));
+    const struct cell *cell;
+    for (int looks = job.oversubscribed || engine_has_work() ? 1 : DIRECT_LOOKS; !(cell = ring_peek(&peer->shm.in));)
+        if (!--looks) return false;
+
+    struct packet_head head = cell->head;
+    uint32_t length = cell->length;
+    if (unlikely(head.kind != PACKET_EAGER || length > room || !match_accepts(pattern, envelope_of(head))))
+        return false;
+    copy_in(data, 0, ring_payload(&peer->shm.in, length), length);
+    ring_release(&peer->shm.in, length);
+    status_set(status, head.source, head.tag, length);
+    peer->messages_received++;
+    owe_credit(peer, length);
+    return true;
+}
+
+static NOINLINE int receive_and_wait(struct partner from, struct buffer data, MPI_Status *status)
+{
+    struct request *request = device_ireceive(&from, &data);
+    int err = device_wait(request);
+
+    status_set(status, request->source, request->tag, request->bytes);
+    request_free(request);
+    return err;
+}
+
+int device_receive(const struct partner *from, const struct buffer *data, MPI_Status *status)
+{
+    /* A program whose receives never wait must still serve the other ranks. */
+    bool polled_lately = ++engine.direct_receives % DIRECT_RECEIVES_PER_POLL;
+
+    if (unlikely(!polled_lately)) device_poll();
+    return likely(receive_directly(from, data, status)) ? MPI_SUCCESS : receive_and_wait(*from, *data, status);
+}
+
+struct message *device_probe(const struct partner *from)
+{
+    return match_find_unexpected(&engine.matcher, pattern_of(from));
+}
+
+void device_claim(struct message *message, struct comm *comm)
+{
+    match_unhold(&engine.matcher, message);
+    message->comm = object_retain(comm);
+}
+
+struct request *device_ireceive_claimed(struct message *message, const struct buffer *data)
+{
+    struct envelope envelope = message->match.envelope;
+    struct partner from = {message->comm, envelope.source, envelope.tag, CHANNEL_USER};
+    struct request *request = request_for_message(&receive_class, &from, data);
+
+    consume(request, message);
+    return request;
+}
+
+/* ---- Endings ---- */
+
+static void fail_if_from(struct match_entry *entry, void *lost)
+{
+    struct request *request = CONTAINER_OF(entry, struct request, match);
+    struct peer *peer = lost;
+
+    if (request->partner.rank == MPI_ANY_SOURCE || partner_process(&request->partner) != peer->process) return;
+    match_unpost(&engine.matcher, entry);
+    request->stage = STAGE_NONE;
+    request_complete(request, peer->error);
+}
+
+void receives_fail(struct peer *peer)
+{
+    match_visit(&engine.matcher.posted, fail_if_from, peer);
+}
+
+static void forget(struct match_entry *entry, void *unused)
+{
+    struct message *message = CONTAINER_OF(entry, struct message, match);
+
+    match_unhold(&engine.matcher, message);
+    object_release(message);
+}
+
+void receives_forget_all(void)
+{
+    match_visit(&engine.matcher.unexpected, forget, NULL);
+}

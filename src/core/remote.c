@@ -1,0 +1,131 @@
+/* Other processes' memory: the device's few words between the rooms above and the transports. */
+#include "core/engine.h"
+#include "shm/segment.h"
+#include "shm/single_copy.h"
+
+int device_segment_create(size_t bytes, void **base, struct segment_name *name)
+{
+    int err = segment_create(bytes, true, name);
+
+    if (err) return err;
+    err = segment_map(name, 0, bytes, base);
+    if (err) segment_withdraw(name);
+    return err;
+}
+
+int device_segment_attach(const struct segment_name *name, size_t bytes, void **base)
+{
+    return segment_map(name, 0, bytes, base);
+}
+
+void device_segment_withdraw(const struct segment_name *name)
+{
+    segment_withdraw(name);
+}
+
+void device_segment_detach(void *base, size_t bytes)
+{
+    segment_unmap(base, bytes);
+}
+
+bool device_peek(int process, uintptr_t address, void *local, size_t bytes)
+{
+    struct peer *peer = peer_of(process);
+
+    return !peer_fetch_card(peer) && single_copy_read(peer->card.mailbox.pid, address, local, bytes);
+}
+
+bool device_poke(int process, uintptr_t address, const void *local, size_t bytes)
+{
+    struct peer *peer = peer_of(process);
+
+    return !peer_fetch_card(peer) && single_copy_write(peer->card.mailbox.pid, address, local, bytes);
+}
+
+bool device_has_remote_memory(void)
+{
+    return engine.fabric_open;
+}
+
+bool device_writes_need_a_read(void)
+{
+    return ofi_abilities()->writes_need_a_read;
+}
+
+bool device_orders_writes(void)
+{
+    return ofi_abilities()->orders_writes;
+}
+
+int device_register(void *base, size_t bytes, struct region **region, struct remote_address *start)
+{
+    return ofi_register(base, bytes, REGION_WINDOW, region, start);
+}
+
+void device_deregister(struct region *region)
+{
+    ofi_deregister(region);
+}
+
+/* A process that messages reach through shared memory is resolved here, for a window whose atomics are the fabric's. */
+static NOINLINE struct ofi_link *resolve(int process, struct tally *tally)
+{
+    struct peer *peer;
+    int err = peer_reach(process, &peer);
+
+    if (!err && peer->fabric.state == LINK_UNUSED) err = peer_fetch_card(peer);
+    if (!err && peer->fabric.state == LINK_UNUSED) err = ofi_connect(&peer->fabric, &peer->card.fabric);
+    if (!err) return &peer->fabric;
+    tally->pending++;
+    tally_count_off(tally, err);
+    return NULL;
+}
+
+/* NULL after counting a failure on the tally. */
+static ALWAYS_INLINE struct ofi_link *link_to(int process, struct tally *tally)
+{
+    struct peer *peer = engine.peers[process];
+
+    return likely(peer && peer->fabric.state != LINK_UNUSED && !peer->error) ? &peer->fabric : resolve(process, tally);
+}
+
+static ALWAYS_INLINE void write_remote(int process, const void *local, size_t bytes, struct remote_address remote,
+                                       bool confirmed, struct tally *tally)
+{
+    struct ofi_link *link = link_to(process, tally);
+
+    if (likely(link)) ofi_write(link, local, bytes, remote, confirmed, tally);
+    engine.counters.fabric_writes++;
+    engine.counters.fabric_bytes_sent += bytes;
+}
+
+void device_write(int process, const void *local, size_t bytes, struct remote_address remote, struct tally *tally)
+{
+    write_remote(process, local, bytes, remote, !device_writes_need_a_read(), tally);
+}
+
+void device_write_ahead(int process, const void *local, size_t bytes, struct remote_address remote, struct tally *tally)
+{
+    write_remote(process, local, bytes, remote, false, tally);
+}
+
+void device_read(int process, void *local, size_t bytes, struct remote_address remote, struct tally *tally)
+{
+    struct ofi_link *link = link_to(process, tally);
+
+    if (likely(link)) ofi_read(link, local, bytes, remote, tally);
+    engine.counters.fabric_reads++;
+}
+
+size_t device_atomic_limit(MPI_Op op, MPI_Datatype type)
+{
+    return engine.fabric_open ? ofi_atomic_limit(op, type) : 0;
+}
+
+void device_atomic(int process, const struct atomic *atomic, struct remote_address remote, struct tally *tally)
+{
+    struct ofi_link *link = link_to(process, tally);
+
+    if (likely(link)) ofi_atomic(link, atomic, remote, tally);
+    engine.counters.fabric_atomics++;
+}

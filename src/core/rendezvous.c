@@ -1,0 +1,244 @@
+/* Messages that move only once they are matched. protocol.h tells the story. */
+#include "base/memory.h"
+#include "core/engine.h"
+#include "runtime/runtime.h"
+
+/* On a node a stream goes in pieces that both cores' caches hold, so that they copy side by side. */
+enum { STREAM_PIECE = 16 << 10 };
+
+/* One end of a rendezvous. Packets name it by its number, which is safe to look up. */
+struct transfer {
+    struct request *request;
+    struct peer *peer;
+    enum { TRANSFER_OFFERED, TRANSFER_STREAMING_OUT, TRANSFER_STREAMING_IN, TRANSFER_IN_FABRIC } state;
+    uint32_t number, peers_number;
+    MPI_Count bytes, moved;
+    struct list link; /* in engine.streams */
+    struct tally tally;
+    struct region *region;
+};
+
+static struct transfer *transfer_new(struct request *request, struct peer *peer, MPI_Count bytes)
+{
+    struct transfer *transfer = memory_allocate(sizeof *transfer);
+
+    *transfer = (struct transfer){.request = request, .peer = peer, .bytes = bytes};
+    transfer->number = slots_add(&engine.transfers, transfer);
+    return transfer;
+}
+
+static void finish(struct transfer *transfer, int err)
+{
+    struct request *request = transfer->request;
+
+    if (transfer->state == TRANSFER_STREAMING_OUT) list_remove(&transfer->link);
+    if (transfer->region) ofi_deregister(transfer->region);
+    slots_remove(&engine.transfers, transfer->number);
+    free(transfer);
+    if (request->class == &send_class)
+        send_finish(request, err);
+    else
+        request_complete(request, err);
+}
+
+static void finish_in_fabric(struct tally *tally)
+{
+    finish(CONTAINER_OF(tally, struct transfer, tally), tally->error);
+}
+
+/* The tally starts at one, so that a failure while posting cannot end the transfer under its starter. */
+static void enter_fabric(struct transfer *transfer, void (*drained)(struct tally *))
+{
+    transfer->state = TRANSFER_IN_FABRIC;
+    transfer->tally = (struct tally){.pending = 1, .drained = drained};
+}
+
+static void send_done(struct peer *peer, uint32_t peers_number)
+{
+    peer_send(peer, (struct packet_head){.kind = PACKET_DONE, .context = peers_number}, (struct payload){0}, NULL);
+}
+
+/* ---- The sender ---- */
+
+/* Memory that cannot be registered goes in packets, like data that is scattered or short. */
+static enum offer_kind choose_offer(struct transfer *transfer, struct remote_address *place)
+{
+    const struct buffer *data = &transfer->request->data;
+    const struct peer *peer = transfer->peer;
+
+    if (peer->near || !buffer_is_contiguous(data) || transfer->bytes <= peer->eager_limit_when_clear)
+        return OFFER_PLAIN;
+    if (!ofi_abilities()->bulk_by_read) return OFFER_CONTIGUOUS;
+    return ofi_register(buffer_start(data), transfer->bytes, REGION_OFFERED, &transfer->region, place) ? OFFER_PLAIN
+                                                                                                       : OFFER_READABLE;
+}
+
+void rendezvous_offer(struct request *send, struct peer *peer, struct packet_head head, bool enclose)
+{
+    struct transfer *transfer = transfer_new(send, peer, buffer_size(&send->data));
+    struct offer offer = {.bytes = transfer->bytes, .transfer = transfer->number};
+
+    offer.kind = enclose ? OFFER_ENCLOSED : choose_offer(transfer, &offer.place);
+    peer_send(peer, head, (struct payload){&offer, sizeof offer, &send->data, 0, enclose ? offer.bytes : 0}, NULL);
+}
+
+static bool send_stream(struct transfer *transfer)
+{
+    struct peer *peer = transfer->peer;
+    struct packet_head head = {.kind = PACKET_DATA, .context = transfer->peers_number};
+    MPI_Count piece = peer->near ? MIN(STREAM_PIECE, peer->packet_limit / 2) : peer->packet_limit;
+    MPI_Count before = transfer->moved;
+
+    while (transfer->moved < transfer->bytes) {
+        struct payload payload = {.data = &transfer->request->data,
+                                  .offset = transfer->moved,
+                                  .bytes = MIN(piece, transfer->bytes - transfer->moved)};
+        if (!peer_try_send(peer, head, &payload)) return transfer->moved > before;
+        transfer->moved += (MPI_Count)payload.bytes;
+    }
+    finish(transfer, MPI_SUCCESS);
+    return true;
+}
+
+bool rendezvous_send_streams(void)
+{
+    bool moved = false;
+
+    list_for_each_safe(link, &engine.streams) moved |= send_stream(CONTAINER_OF(link, struct transfer, link));
+    return moved;
+}
+
+static bool take_acceptance(struct transfer *transfer, const struct acceptance *acceptance, size_t length)
+{
+    const struct buffer *data = &transfer->request->data;
+    struct peer *peer = transfer->peer;
+
+    if (length != sizeof *acceptance || acceptance->bytes <= 0 || acceptance->bytes > transfer->bytes) return false;
+    transfer->bytes = acceptance->bytes;
+    transfer->peers_number = acceptance->transfer;
+    if (acceptance->kind == ACCEPT_PACKETS) {
+        transfer->state = TRANSFER_STREAMING_OUT;
+        list_append(&engine.streams, &transfer->link);
+        return true;
+    }
+    if (peer->near || !buffer_is_contiguous(data)) return false;
+    enter_fabric(transfer, finish_in_fabric);
+    ofi_send_bulk(&peer->fabric, buffer_start(data), transfer->bytes, acceptance->tag, &transfer->tally);
+    engine.counters.fabric_bytes_sent += transfer->bytes;
+    tally_count_off(&transfer->tally, MPI_SUCCESS);
+    return true;
+}
+
+/* ---- The receiver ---- */
+
+static void ask_for_data(struct transfer *transfer, enum acceptance_kind kind, uint64_t tag)
+{
+    struct acceptance acceptance = {transfer->bytes, transfer->number, kind, tag};
+    struct packet_head head = {.kind = PACKET_ACCEPT, .context = transfer->peers_number};
+
+    if (kind == ACCEPT_PACKETS) transfer->state = TRANSFER_STREAMING_IN;
+    peer_send(transfer->peer, head, PAYLOAD_OF(acceptance), NULL);
+}
+
+/* A read fails when this end's buffer cannot be registered, and then packets still work. */
+static void finish_reading(struct tally *tally)
+{
+    struct transfer *transfer = CONTAINER_OF(tally, struct transfer, tally);
+
+    if (tally->error) {
+        ask_for_data(transfer, ACCEPT_PACKETS, 0);
+        return;
+    }
+    send_done(transfer->peer, transfer->peers_number);
+    finish(transfer, MPI_SUCCESS);
+}
+
+static void fetch(struct transfer *transfer, const struct offer *offer)
+{
+    const struct buffer *data = &transfer->request->data;
+    struct ofi_link *link = &transfer->peer->fabric;
+    bool zero_copy = !transfer->peer->near && offer->kind != OFFER_PLAIN && buffer_is_contiguous(data);
+    uint64_t tag;
+
+    enter_fabric(transfer, offer->kind == OFFER_READABLE ? finish_reading : finish_in_fabric);
+    if (zero_copy && offer->kind == OFFER_READABLE)
+        ofi_read(link, buffer_start(data), transfer->bytes, offer->place, &transfer->tally);
+    else if (zero_copy && ofi_receive_bulk(link, buffer_start(data), transfer->bytes, &tag, &transfer->tally))
+        ask_for_data(transfer, ACCEPT_TAGGED, tag);
+    else
+        ask_for_data(transfer, ACCEPT_PACKETS, 0);
+    if (transfer->state == TRANSFER_IN_FABRIC) tally_count_off(&transfer->tally, MPI_SUCCESS);
+}
+
+static struct transfer *find(const struct peer *peer, uint32_t number)
+{
+    struct transfer *transfer = slots_find(&engine.transfers, number);
+
+    return transfer && transfer->peer == peer ? transfer : NULL;
+}
+
+void rendezvous_answer(struct request *receive, struct peer *peer, const struct offer *offer)
+{
+    int err = peer_reach(peer->process, &peer);
+
+    if (offer->kind == OFFER_ENCLOSED) {
+        copy_in(&receive->data, 0, offer + 1, receive->bytes);
+    } else if (err) {
+        request_complete(receive, err);
+        return;
+    } else if (peer->process == job.rank) {
+        buffer_copy(&receive->data, &find(peer, offer->transfer)->request->data, receive->bytes);
+    } else if (receive->bytes) {
+        struct transfer *transfer = transfer_new(receive, peer, receive->bytes);
+        transfer->peers_number = offer->transfer;
+        fetch(transfer, offer);
+        return;
+    }
+    send_done(peer, offer->transfer);
+    request_complete(receive, MPI_SUCCESS);
+}
+
+static bool take_data(struct transfer *transfer, const void *payload, size_t length)
+{
+    if ((MPI_Count)length > transfer->bytes - transfer->moved) return false;
+    copy_in(&transfer->request->data, transfer->moved, payload, length);
+    transfer->moved += (MPI_Count)length;
+    if (transfer->moved == transfer->bytes) finish(transfer, MPI_SUCCESS);
+    return true;
+}
+
+/* ---- Both ---- */
+
+static bool advance(struct transfer *transfer, uint32_t kind, const void *payload, size_t length)
+{
+    if (kind == PACKET_DATA) return transfer->state == TRANSFER_STREAMING_IN && take_data(transfer, payload, length);
+    if (transfer->state != TRANSFER_OFFERED) return false;
+    if (kind == PACKET_ACCEPT) return take_acceptance(transfer, payload, length);
+    finish(transfer, MPI_SUCCESS);
+    return true;
+}
+
+void rendezvous_continue(struct peer *peer, struct packet_head head, const void *payload, size_t length)
+{
+    struct transfer *transfer = find(peer, head.context);
+
+    if (!transfer || !advance(transfer, head.kind, payload, length))
+        peer_violates(peer, "a packet that fits no transfer");
+}
+
+void rendezvous_withdraw(struct peer *peer, uint32_t message)
+{
+    for (uint32_t number = 0; number < engine.transfers.used; number++) {
+        struct transfer *transfer = find(peer, number);
+        if (transfer && transfer->state == TRANSFER_OFFERED && transfer->request->number == message)
+            finish(transfer, MPI_SUCCESS);
+    }
+}
+
+void rendezvous_fail(struct peer *peer)
+{
+    for (uint32_t number = 0; number < engine.transfers.used; number++) {
+        struct transfer *transfer = find(peer, number);
+        if (transfer) finish(transfer, peer->error);
+    }
+}

@@ -1,0 +1,96 @@
+/* Sending messages: the choice between an eager packet and a rendezvous. */
+#include "core/engine.h"
+
+static ALWAYS_INLINE struct packet_head head_of(const struct partner *to, enum packet_kind kind)
+{
+    return (struct packet_head){kind, wire_context(comm_context_of(to->comm, to->rank), to->channel), to->comm->rank,
+                                to->tag};
+}
+
+/* The fast path. Returns the peer if the message has left. */
+static ALWAYS_INLINE struct peer *send_at_once(const struct partner *to, const struct buffer *data)
+{
+    if (unlikely(to->rank == MPI_PROC_NULL)) return NULL;
+
+    struct peer *peer = engine.peers[partner_process(to)];
+    MPI_Count bytes = buffer_size(data);
+    if (unlikely(!peer || bytes > peer->eager_limit || bytes + EAGER_OVERHEAD > peer->credit)) return NULL;
+
+    struct packet_head head = head_of(to, PACKET_EAGER);
+    void *room = peer_reserve(peer, bytes);
+    if (unlikely(!room)) return NULL;
+    copy_out(data, 0, room, bytes);
+    if (unlikely(!peer_commit(peer, head, bytes))) return NULL;
+    peer->credit -= bytes + EAGER_OVERHEAD;
+    peer->messages_sent++;
+    return peer;
+}
+
+void send_finish(struct request *request, int error)
+{
+    request->stage = STAGE_SENT;
+    request->error = error;
+    if (likely(!request->cancelling)) request_complete(request, error);
+}
+
+static NOINLINE void send_by_request(struct request *request, enum send_mode mode)
+{
+    struct peer *peer = NULL;
+    MPI_Count bytes = buffer_size(&request->data);
+    int err =
+        request->partner.rank == MPI_PROC_NULL ? MPI_SUCCESS : peer_reach(partner_process(&request->partner), &peer);
+
+    if (err || !peer) {
+        request_complete(request, err);
+        return;
+    }
+    request->stage = STAGE_SENDING;
+    request->number = peer->messages_sent++;
+
+    /* Without credit a short message is offered like a long one, so the sender waits but the order holds. */
+    bool affordable = bytes + EAGER_OVERHEAD <= peer->credit;
+    if (mode == SEND_STANDARD && affordable && bytes <= peer->eager_limit_when_clear) {
+        peer->credit -= bytes + EAGER_OVERHEAD;
+        peer_send(peer, head_of(&request->partner, PACKET_EAGER),
+                  (struct payload){.data = &request->data, .bytes = bytes}, request);
+        return;
+    }
+    bool enclose = affordable && bytes + (MPI_Count)sizeof(struct offer) <= peer->eager_limit_when_clear;
+    if (enclose) peer->credit -= bytes + EAGER_OVERHEAD;
+    rendezvous_offer(request, peer, head_of(&request->partner, PACKET_OFFER), enclose);
+}
+
+bool device_try_send(const struct partner *to, const struct buffer *data)
+{
+    return send_at_once(to, data);
+}
+
+struct request *device_isend(const struct partner *to, const struct buffer *data, enum send_mode mode)
+{
+    struct peer *peer = mode == SEND_STANDARD ? send_at_once(to, data) : NULL;
+    struct request *request = request_for_message(&send_class, to, data);
+
+    if (likely(peer)) {
+        request->state = REQUEST_COMPLETE;
+        request->stage = STAGE_SENT;
+        request->number = peer->messages_sent - 1;
+    } else {
+        send_by_request(request, mode);
+    }
+    return request;
+}
+
+static NOINLINE int send_and_wait(struct partner to, struct buffer data, enum send_mode mode)
+{
+    struct request *request = request_for_message(&send_class, &to, &data);
+
+    send_by_request(request, mode);
+    int err = device_wait(request);
+    request_free(request);
+    return err;
+}
+
+int device_send(const struct partner *to, const struct buffer *data, enum send_mode mode)
+{
+    return likely(mode == SEND_STANDARD && send_at_once(to, data)) ? MPI_SUCCESS : send_and_wait(*to, *data, mode);
+}

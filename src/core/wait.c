@@ -1,0 +1,141 @@
+/* How a process waits: it spins while an answer is likely, then yields its core, then naps. */
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/lock.h"
+#include "core/engine.h"
+#include "runtime/runtime.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+
+/* A nap is a fraction of the wait so far, so it can only lengthen a wait by that fraction. */
+struct patience {
+    unsigned spins;
+    int64_t yield_for;
+    int nap_fraction;
+    int64_t longest_nap;
+};
+
+/* A sender on the node ends a nap. The fabric cannot, so naps there start later and are shorter. */
+static const struct patience on_node = {2000, 500 * MICROSECOND, 8, 10 * MILLISECOND};
+static const struct patience on_fabric = {200, 10 * MILLISECOND, 64, MILLISECOND};
+static const struct patience crowded = {0, 2 * MILLISECOND, 8, 10 * MILLISECOND};
+static const struct patience in_background = {0, 50 * MICROSECOND, 8, 200 * MICROSECOND};
+
+static void (*wait_observer)(struct waiter *);
+
+void device_observe_waits(void (*observer)(struct waiter *))
+{
+    wait_observer = observer;
+}
+
+static bool nap(int64_t nanoseconds)
+{
+    mailbox_prepare_to_nap();
+    if (device_poll()) return true;
+    engine.nappers++;
+    UNLOCKED(mailbox_nap(nanoseconds));
+    engine.nappers--;
+    return false;
+}
+
+static NOINLINE void give_way(struct waiter *waiter, const struct patience *patience)
+{
+    int64_t now = clock_now();
+    bool background = patience == &in_background;
+
+    if (!waiter->idle_since) waiter->idle_since = now;
+
+    int64_t idle = now - waiter->idle_since;
+    if (idle >= MILLISECOND && wait_observer && !background) wait_observer(waiter);
+    if (idle < patience->yield_for || (engine.fabric_open && ofi_needs_polling() && !background))
+        UNLOCKED(sched_yield());
+    else if (nap(MIN(idle / patience->nap_fraction, patience->longest_nap)))
+        waiter->idle_since = 0;
+}
+
+static ALWAYS_INLINE void block(struct waiter *waiter, const struct patience *patience)
+{
+    if (device_poll()) {
+        waiter->idle_turns = 0;
+        waiter->idle_since = 0;
+    } else if (waiter->idle_turns < patience->spins) {
+        waiter->idle_turns++;
+    } else {
+        give_way(waiter, patience);
+    }
+    if (unlikely(lock_is_wanted())) lock_yield();
+}
+
+void device_block(struct waiter *waiter)
+{
+    block(waiter, job.oversubscribed ? &crowded : engine.fabric_open ? &on_fabric : &on_node);
+}
+
+void device_test(void)
+{
+    if (!device_poll() && job.oversubscribed) UNLOCKED(sched_yield());
+}
+
+static NOINLINE void block_on(struct request *request)
+{
+    struct waiter waiter = {.requests = &request, .request_count = 1};
+
+    while (request_is_pending(request)) device_block(&waiter);
+}
+
+int device_wait(struct request *request)
+{
+    if (request_is_pending(request)) block_on(request);
+    return request->error;
+}
+
+void device_wake(int process)
+{
+    struct peer *peer = peer_of(process);
+
+    if (unlikely(!peer->shm.mailbox) && (peer_fetch_card(peer) || mailbox_visit(&peer->shm, &peer->card.mailbox)))
+        return;
+    mailbox_wake(peer->shm.mailbox);
+}
+
+/* ---- The progress thread ---- */
+
+static pthread_t progress_thread;
+static bool progress_thread_runs;
+
+static void *make_progress(void *unused)
+{
+    struct waiter waiter = {0};
+
+    lock_acquire();
+    while (progress_thread_runs) block(&waiter, &in_background);
+    lock_release();
+    return NULL;
+}
+
+int device_start_progress_thread(void)
+{
+    sigset_t all, before;
+
+    if (progress_thread_runs) return MPI_SUCCESS;
+    progress_thread_runs = true;
+
+    /* The program's signals are for its own threads. */
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(&progress_thread, NULL, make_progress, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (!error) return MPI_SUCCESS;
+    progress_thread_runs = false;
+    return error_new(MPI_ERR_OTHER, "cannot start the progress thread: %s\nUnset WEFT_PROGRESS_THREAD.",
+                     strerror(error));
+}
+
+void progress_thread_stop(void)
+{
+    if (!progress_thread_runs) return;
+    progress_thread_runs = false;
+    UNLOCKED(pthread_join(progress_thread, NULL));
+}

@@ -1,0 +1,182 @@
+/* Opens and closes the endpoint, resolves peers, and reads the completion queue. */
+#include "base/error.h"
+#include "base/memory.h"
+#include "ofi/fabric.h"
+#include "ofi/library.h"
+
+#include <rdma/fi_cm.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/random.h>
+
+enum { COMPLETIONS_AT_ONCE = 16 };
+
+struct fabric fabric;
+
+int fabric_error(int error, const char *doing)
+{
+    return error_new(abs(error) == FI_ENOMEM ? MPI_ERR_NO_MEM : MPI_ERR_OTHER, "cannot %s with %s: %s", doing,
+                     fabric.name, libfabric.strerror(abs(error)));
+}
+
+void fabric_lose(struct ofi_link *link, int error)
+{
+    fabric.options.lose(link,
+                        error_new(MPI_ERR_PROC_ABORTED, "%s reports: %s", fabric.name, libfabric.strerror(abs(error))));
+}
+
+uint64_t fabric_random(void)
+{
+    uint64_t value;
+
+    while (getentropy(&value, sizeof value)) continue;
+    return value;
+}
+
+static int open_endpoint(void)
+{
+    struct fi_info *info = fabric.info;
+    struct fi_cq_attr queue = {.format = FI_CQ_FORMAT_TAGGED, .size = info->tx_attr->size + info->rx_attr->size};
+    struct fi_av_attr table = {.type = info->domain_attr->av_type};
+    int error = libfabric.fabric(info->fabric_attr, &fabric.fabric, NULL);
+
+    if (!error) error = fi_domain(fabric.fabric, info, &fabric.domain, NULL);
+    if (!error) error = fi_cq_open(fabric.domain, &queue, &fabric.completions, NULL);
+    if (!error) error = fi_av_open(fabric.domain, &table, &fabric.addresses, NULL);
+    if (!error) error = fi_endpoint(fabric.domain, info, &fabric.endpoint, NULL);
+    if (!error) error = fi_ep_bind(fabric.endpoint, &fabric.completions->fid, FI_TRANSMIT | FI_RECV);
+    if (!error) error = fi_ep_bind(fabric.endpoint, &fabric.addresses->fid, 0);
+    if (!error) error = fi_enable(fabric.endpoint);
+    return error ? fabric_error(error, "open an endpoint") : MPI_SUCCESS;
+}
+
+static int open_candidate(const struct candidate *candidate, const struct ofi_options *options, struct ofi_card *card)
+{
+    struct fi_info *info = libfabric.dupinfo(candidate->info);
+    uint64_t after_writes = FI_ORDER_SAW | FI_ORDER_RAW | FI_ORDER_WAW;
+    bool registers_locally = info->domain_attr->mr_mode & FI_MR_LOCAL;
+
+    fabric = (struct fabric){
+        .info = info,
+        .traits = candidate->traits,
+        .options = *options,
+        .abilities = {.writes_need_a_read = candidate->traits->writes_need_a_read,
+                      .orders_writes = (info->tx_attr->msg_order & after_writes) == after_writes,
+                      .bulk_by_read = registers_locally},
+        .secret = fabric_random() & TAG_REST,
+        .receives_free = info->rx_attr->size,
+    };
+    snprintf(fabric.name, sizeof fabric.name, "%s (%s)", info->fabric_attr->prov_name, info->domain_attr->name);
+
+    int err = open_endpoint();
+    if (err) return err;
+
+    size_t address_length = sizeof card->address;
+    *card = (struct ofi_card){.secret = fabric.secret};
+    card->packet_limit = options->packet_limit ? options->packet_limit : fabric.traits->packet_limit;
+    card->packet_limit = MIN(card->packet_limit, info->ep_attr->max_msg_size - CACHE_LINE);
+    snprintf(card->provider, sizeof card->provider, "%s", info->fabric_attr->prov_name);
+    int error = fi_getname(&fabric.endpoint->fid, card->address, &address_length);
+    return error ? fabric_error(error, "learn this process's address") : packets_open(card->packet_limit);
+}
+
+int ofi_open(const struct ofi_options *options, struct ofi_card *card)
+{
+    struct candidate *candidates;
+    int count, first_failure = provider_candidates(options->one_host, &candidates, &count);
+
+    if (first_failure) return first_failure;
+    for (int i = 0; i < count && !fabric.endpoint; i++) {
+        int err = open_candidate(&candidates[i], options, card);
+        if (err) ofi_close();
+        if (!first_failure) first_failure = err;
+    }
+    provider_free_candidates(candidates, count);
+    return fabric.endpoint ? MPI_SUCCESS : first_failure;
+}
+
+void ofi_close(void)
+{
+    /* A region that is bound to the endpoint must go before it, and any other only once no receive uses it. */
+    if (fabric.info->domain_attr->mr_mode & FI_MR_ENDPOINT) regions_close();
+    if (fabric.endpoint) fi_close(&fabric.endpoint->fid);
+    regions_close();
+    transfers_free();
+    if (fabric.addresses) fi_close(&fabric.addresses->fid);
+    if (fabric.completions) fi_close(&fabric.completions->fid);
+    if (fabric.domain) fi_close(&fabric.domain->fid);
+    if (fabric.fabric) fi_close(&fabric.fabric->fid);
+    packets_free();
+    libfabric.freeinfo(fabric.info);
+    fabric = (struct fabric){0};
+}
+
+const char *ofi_name(void)
+{
+    return fabric.name;
+}
+
+const struct ofi_abilities *ofi_abilities(void)
+{
+    return &fabric.abilities;
+}
+
+int ofi_connect(struct ofi_link *link, const struct ofi_card *card)
+{
+    const char *provider = fabric.info->fabric_attr->prov_name;
+
+    if (strncmp(card->provider, provider, sizeof card->provider - 1) != 0)
+        return error_new(MPI_ERR_OTHER, "it uses the provider %.19s, and this rank uses %s\nSet FI_PROVIDER for all.",
+                         card->provider, provider);
+
+    int inserted = fi_av_insert(fabric.addresses, card->address, 1, &link->address, 0, NULL);
+    if (inserted != 1) return fabric_error(inserted ? inserted : FI_EADDRNOTAVAIL, "resolve its address");
+    link->secret = card->secret & TAG_REST;
+    link->state = LINK_RESOLVED;
+    list_init(&link->transfers_waiting);
+    list_init(&link->transfers_posted);
+    return MPI_SUCCESS;
+}
+
+void ofi_disconnect(struct ofi_link *link, int error)
+{
+    if (link->state != LINK_UNUSED) transfers_abandon(link, error);
+    packets_forget(link);
+}
+
+static bool finish_failure(void)
+{
+    struct fi_cq_err_entry failure = {0};
+
+    if (fi_cq_readerr(fabric.completions, &failure, 0) != 1) return false;
+
+    /* A failure at the target of another's operation has no context of ours. */
+    struct operation *operation = failure.op_context;
+    if (operation) operation->finish(operation, NULL, failure.err ? abs(failure.err) : FI_EOTHER);
+    return true;
+}
+
+bool ofi_poll(void)
+{
+    struct fi_cq_tagged_entry completions[COMPLETIONS_AT_ONCE];
+
+    packets_repost();
+    bool resumed = transfers_resume();
+    ssize_t count = fi_cq_read(fabric.completions, completions, COMPLETIONS_AT_ONCE);
+    if (unlikely(count == -FI_EAVAIL)) return finish_failure();
+    for (ssize_t i = 0; i < count; i++) {
+        struct operation *operation = completions[i].op_context;
+        operation->finish(operation, &completions[i], 0);
+    }
+    return count > 0 || resumed;
+}
+
+bool ofi_is_sending(void)
+{
+    return fabric.in_flight > 0;
+}
+
+bool ofi_needs_polling(void)
+{
+    return fabric.in_flight > 0 || fabric.open_regions > 0;
+}

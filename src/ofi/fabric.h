@@ -1,0 +1,72 @@
+/* What the files of this room share: the endpoint, and the operations posted on it. */
+#pragma once
+
+#include "ofi/ofi.h"
+#include "ofi/provider.h"
+
+#include <rdma/fabric.h>
+#include <rdma/fi_domain.h>
+#include <rdma/fi_endpoint.h>
+#include <rdma/fi_errno.h>
+
+/* Tags have 48 bits, which every provider keeps. The top one parts bulk data from packets, whose other bits are the
+ * receiver's secret. */
+#define TAG_BULK (UINT64_C(1) << 47)
+#define TAG_REST (TAG_BULK - 1)
+
+struct fabric {
+    struct fid_ep *endpoint;
+    struct fid_cq *completions;
+    struct fid_av *addresses;
+    struct fid_domain *domain;
+    struct fid_fabric *fabric;
+    struct fi_info *info;
+    const struct provider_traits *traits;
+
+    struct ofi_options options;
+    struct ofi_abilities abilities;
+    uint64_t secret;
+    size_t receives_free; /* room in the receive queue */
+    int64_t in_flight;    /* sends and transfers that have not completed */
+    int64_t open_regions; /* regions that others may reach */
+    char name[128];
+};
+
+extern struct fabric fabric;
+
+/* Everything posted begins with this, and is its own context. `error` is a positive libfabric error, or 0. */
+struct operation {
+    struct fi_context2 context;
+    void (*finish)(struct operation *, const struct fi_cq_tagged_entry *completion, int error);
+};
+
+/* The MPI error for libfabric's `error`, of either sign, which happened while `doing` something. */
+int fabric_error(int error, const char *doing);
+
+/* Reports to the engine that the link's process cannot be reached. */
+void fabric_lose(struct ofi_link *link, int error);
+
+uint64_t fabric_random(void);
+
+int packets_open(uint32_t limit);
+void packets_repost(void);
+void packets_forget(struct ofi_link *link);
+void packets_free(void);
+
+bool transfers_resume(void);
+void transfers_abandon(struct ofi_link *link, int error);
+void transfers_free(void);
+
+/* Closes every region that is left. */
+void regions_close(void);
+
+/* The descriptor that operations on the region's memory take. NULL for NULL. */
+void *region_descriptor(const struct region *region);
+
+/* Registers memory of an operation if the provider wants that, and otherwise gives NULL. */
+int region_for_operation(const void *base, size_t bytes, enum region_use use, struct region **region);
+
+struct atomic_buffer;
+int atomic_prepare(const struct atomic *atomic, struct atomic_buffer **buffer);
+ssize_t atomic_post(struct atomic_buffer *buffer, fi_addr_t to, struct remote_address remote, void *context);
+void atomic_finish(struct atomic_buffer *buffer, bool succeeded);

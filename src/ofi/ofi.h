@@ -1,0 +1,101 @@
+/* The libfabric transport: ordered packets, and transfers between users' buffers, on one FI_EP_RDM endpoint. */
+#pragma once
+
+#include "base/list.h"
+#include "base/packet.h"
+
+#include <mpi.h>
+
+/* What a process needs in order to send to another. */
+struct ofi_card {
+    uint64_t secret;       /* packets without it are dropped */
+    uint32_t packet_limit; /* the longest payload, or 0 when the process has no endpoint */
+    char provider[20];
+    char address[96];
+};
+
+/* The state of the way to and from one process. All zeros is a link that nothing has used. */
+struct ofi_link {
+    uint64_t address; /* an fi_addr_t */
+    uint64_t secret;
+    enum { LINK_UNUSED, LINK_RESOLVED, LINK_GREETING, LINK_READY } state;
+    uint32_t packets_sent, packets_delivered;
+    struct early_packet *early; /* those that overtook another, in order */
+    struct list transfers_waiting, transfers_posted;
+    struct list stalled; /* its place among the links with transfers waiting */
+};
+
+struct ofi_options {
+    uint64_t identity;     /* this process's, which goes with every packet */
+    uint32_t packet_limit; /* 0 to suit the provider */
+    bool one_host;         /* every peer is on this host, so that loopback will do */
+
+    /* NULL for an identity that cannot be a peer's. */
+    struct ofi_link *(*link_of)(uint64_t identity);
+    void (*deliver)(struct ofi_link *link, const struct packet_head *head, const void *payload, size_t length);
+    void (*lose)(struct ofi_link *link, int error);
+};
+
+int ofi_open(const struct ofi_options *options, struct ofi_card *card);
+void ofi_close(void);
+
+/* The provider and device, such as "tcp;ofi_rxm (lo)". */
+const char *ofi_name(void);
+
+int ofi_connect(struct ofi_link *link, const struct ofi_card *card);
+
+/* Counts off the link's transfers with `error`, and frees what it holds. */
+void ofi_disconnect(struct ofi_link *link, int error);
+
+/* Handles completions, and says whether there were any. */
+bool ofi_poll(void);
+
+/* Whether the provider still has packets or transfers of ours to finish. */
+bool ofi_is_sending(void);
+
+/* Whether the provider may have work to do in our polls that no completion will show. */
+bool ofi_needs_polling(void);
+
+/* Where to write a payload, and then to send it. Either may find the provider busy, and nothing is sent. */
+void *ofi_reserve(struct ofi_link *link);
+bool ofi_commit(struct ofi_link *link, struct packet_head head, size_t length);
+
+/* ---- Transfers. Each adds to its tally, and is split at the provider's largest message. ---- */
+
+struct ofi_abilities {
+    bool writes_need_a_read;
+    bool orders_writes;
+    bool bulk_by_read; /* bulk data is better fetched with ofi_read than sent under a tag */
+};
+
+const struct ofi_abilities *ofi_abilities(void);
+
+/* Posts a receive under a new tag, for ofi_send_bulk at the other end. False when there is no room for it. */
+bool ofi_receive_bulk(struct ofi_link *link, void *local, size_t bytes, uint64_t *tag, struct tally *tally);
+void ofi_send_bulk(struct ofi_link *link, const void *local, size_t bytes, uint64_t tag, struct tally *tally);
+
+void ofi_read(struct ofi_link *link, void *local, size_t bytes, struct remote_address remote, struct tally *tally);
+
+/* A confirmed write is counted off when it has arrived, and any other when `local` may be reused. */
+void ofi_write(struct ofi_link *link, const void *local, size_t bytes, struct remote_address remote, bool confirmed,
+               struct tally *tally);
+
+size_t ofi_atomic_limit(MPI_Op op, MPI_Datatype type);
+void ofi_atomic(struct ofi_link *link, const struct atomic *atomic, struct remote_address remote, struct tally *tally);
+
+/* ---- Registered memory ---- */
+
+enum region_use {
+    REGION_SOURCE,      /* this process sends or writes from it */
+    REGION_DESTINATION, /* or receives or reads into it */
+    REGION_PACKETS,     /* or both */
+    REGION_OFFERED,     /* others read it */
+    REGION_WINDOW,      /* others read and write it */
+};
+
+struct region;
+
+/* `start` may be NULL for memory that only this process names. */
+int ofi_register(const void *base, size_t bytes, enum region_use use, struct region **region,
+                 struct remote_address *start);
+void ofi_deregister(struct region *region);

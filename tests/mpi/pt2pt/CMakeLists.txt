@@ -1,0 +1,11 @@
+weft_mpi_test(messages RANKS 4)
+weft_mpi_test(messages RANKS 1 ROUTES node)
+weft_mpi_test(messages RANKS 2 ROUTES node tcp VARIANT tiny_packets ENVIRONMENT WEFT_EAGER_LIMIT=100)
+weft_mpi_test(messages RANKS 2 ROUTES node tcp VARIANT no_credit ENVIRONMENT WEFT_UNEXPECTED_LIMIT=0)
+weft_mpi_test(messages RANKS 2 ROUTES node VARIANT no_single_copy ENVIRONMENT WEFT_SINGLE_COPY=0)
+weft_mpi_test(requests RANKS 4)
+weft_mpi_test(flow_control RANKS 3 ENVIRONMENT WEFT_UNEXPECTED_LIMIT=1m)
+weft_mpi_test(threaded_messages RANKS 2 LABELS threads)
+weft_mpi_test(threaded_messages RANKS 2 ROUTES node tcp VARIANT progress_thread ENVIRONMENT WEFT_PROGRESS_THREAD=1
+              LABELS threads)
+weft_mpi_test(huge_message RANKS 2 ROUTES node tcp fishm LABELS heavy)
