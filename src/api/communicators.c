@@ -2,10 +2,11 @@
 #include "api/results.h"
 #include "coll/coll.h"
 #include "comm/create.h"
+#include "comm/dynamic.h"
 #include "comm/hints.h"
 #include "comm/intercomm.h"
 #include "comm/meeting.h"
-#include "comm/session.h"
+#include "comm/resources.h"
 #include "core/attribute.h"
 #include "core/device.h"
 
@@ -54,6 +55,21 @@ int api_comm_split(MPI_Comm handle, int colour, int key, MPI_Comm *result)
 
     if (!err && colour != MPI_UNDEFINED) err = check_not_negative(colour, MPI_ERR_ARG, "color");
     if (!err) err = comm_split(comm, colour, key, &made);
+    *result = comm_handle(made);
+    return err;
+}
+
+int api_comm_split_type(MPI_Comm handle, int type, int key, MPI_Info info, MPI_Comm *result)
+{
+    struct comm *comm, *made = NULL;
+    struct info *hints = NULL;
+    int err = check_comm(handle, &comm);
+
+    if (!err && type != MPI_UNDEFINED && (type < MPI_COMM_TYPE_SHARED || type > MPI_COMM_TYPE_RESOURCE_GUIDED))
+        err = error_new(MPI_ERR_ARG, "split_type is %d\nUse an MPI_COMM_TYPE_ constant, or MPI_UNDEFINED.", type);
+    if (!err) err = check_hints(info, &hints);
+    if (!err) err = comm_split_by_resource(comm, type, key, hints, &made);
+    comm_take_hints(made, hints);
     *result = comm_handle(made);
     return err;
 }

@@ -1,7 +1,9 @@
 /* Starting and ending, in the world model and in the sessions model. */
 #include "api/entry.h"
+#include "api/info_env.h"
 #include "base/memory.h"
 #include "base/settings.h"
+#include "comm/memory_kinds.h"
 #include "comm/session.h"
 #include "core/attribute.h"
 #include "runtime/runtime.h"
@@ -13,10 +15,12 @@ static pthread_t main_thread;
 static bool program_uses_sessions;
 
 /* Different threads may use different sessions at once, whatever their levels. */
-static void guard_for(int thread_level)
+static void admit_calls(int thread_level)
 {
     if (thread_level == MPI_THREAD_MULTIPLE || settings.progress_thread || sessions_open() > 1)
         entry_set_guard(GUARD_THREADS, true);
+    if (sessions_open() == 1) main_thread = pthread_self();
+    info_env_update();
     entry_set_guard(GUARD_CLOSED, false);
 }
 
@@ -35,19 +39,18 @@ int api_init_thread(int *argc, char ***argv, int required, int *provided)
     if (world_state != WORLD_AHEAD)
         return error_new(MPI_ERR_OTHER, "MPI has been initialised before\n"
                                         "Ask MPI_Initialized first, or use sessions, which can be opened many times.");
-    if (required != MPI_THREAD_SINGLE && required != MPI_THREAD_FUNNELED && required != MPI_THREAD_SERIALIZED &&
-        required != MPI_THREAD_MULTIPLE)
+    if (!thread_level_name(required))
         return error_new(MPI_ERR_ARG, "required is %d, which is no thread level\nUse an MPI_THREAD_ constant.",
                          required);
 
     int err = session_open(required, NULL, errhandler_initial(), &session);
     if (err) return err;
-    world_create(session);
+    err = world_create(session, errhandler_initial());
     world_state = WORLD_OPEN;
     main_thread = pthread_self();
-    guard_for(required);
+    admit_calls(required);
     *provided = required;
-    return MPI_SUCCESS;
+    return err;
 }
 
 int api_init(int *argc, char ***argv)
@@ -70,6 +73,46 @@ int api_finalize(void)
     err = close_session(session, !program_uses_sessions);
     world_state = WORLD_FINALIZED;
     return err;
+}
+
+static int open_session(MPI_Info info, struct errhandler *errhandler, struct session **session)
+{
+    struct info *hints;
+    int err = check_hints(info, &hints);
+
+    if (err) return err;
+
+    const char *wanted = info_get(hints, "thread_level");
+    int level = wanted ? thread_level_named(wanted) : MPI_THREAD_MULTIPLE;
+    if (level == MPI_UNDEFINED)
+        return error_new(MPI_ERR_INFO_VALUE, "thread_level is \"%.100s\"\nName a level, such as MPI_THREAD_MULTIPLE.",
+                         wanted);
+    err = session_open(level, info_get(hints, MEMORY_KINDS), errhandler, session);
+    if (!err) admit_calls(level);
+    return err;
+}
+
+int api_session_init(MPI_Info info, MPI_Errhandler errhandler_handle, MPI_Session *handle)
+{
+    struct errhandler *errhandler;
+    struct session *session;
+    int err = check_errhandler(errhandler_handle, OBJECT_SESSION, &errhandler);
+
+    if (err) return err;
+    program_uses_sessions = true;
+    err = open_session(info, errhandler, &session);
+    *handle = err ? MPI_SESSION_NULL : object_handle(&session->holder.object);
+    return api_blame_handler(errhandler, err);
+}
+
+int api_session_finalize(MPI_Session *handle)
+{
+    struct session *session;
+    int err = check_handle(*handle, OBJECT_SESSION, "session", &session);
+
+    if (err) return err;
+    *handle = MPI_SESSION_NULL;
+    return close_session(session, false);
 }
 
 int api_initialized(int *flag)

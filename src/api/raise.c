@@ -4,6 +4,7 @@
 #include "api/error_codes.h"
 #include "base/lock.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "runtime/runtime.h"
 
 #include <stdio.h>
@@ -29,7 +30,12 @@ int api_blame_handler(struct errhandler *errhandler, int err)
 
 struct errhandler *errhandler_initial(void)
 {
-    return errhandler_predefined(MPI_ERRORS_ARE_FATAL);
+    int choice =
+        text_find_choice(job.initial_errhandler ? job.initial_errhandler : "", "mpi_errors_return|mpi_errors_abort");
+
+    return errhandler_predefined(choice == 0   ? MPI_ERRORS_RETURN
+                                 : choice == 1 ? MPI_ERRORS_ABORT
+                                               : MPI_ERRORS_ARE_FATAL);
 }
 
 /* NULL outside the world model, when the handle names nothing. */

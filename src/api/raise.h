@@ -14,7 +14,7 @@ COLD int api_blame(struct holder *holder, int err);
 /* The same for a call that is handed the error handler of an object that it then fails to make. */
 COLD int api_blame_handler(struct errhandler *errhandler, int err);
 
-/* What a new session or MPI_COMM_WORLD begins with, and what handles errors while there is neither. */
+/* What MPI_COMM_WORLD and MPI_COMM_SELF begin with, and what handles errors while they do not exist. */
 struct errhandler *errhandler_initial(void);
 
 /* An error handler that may be set on a holder of this kind. */

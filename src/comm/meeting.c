@@ -23,12 +23,18 @@ uint64_t label_add(uint64_t label, const void *bytes, size_t length)
     return label;
 }
 
-static struct partner meeting_of(struct group *group, uint64_t label)
+uint64_t label_add_group(uint64_t label, const struct group *group)
 {
     for (int rank = 0; rank < group->size; rank++) label = mix(label, device_identity_of(group_process(group, rank)));
+    return label;
+}
 
-    struct comm *comm = comm_new(CONTEXT_MEETINGS + label % CONTEXT_MEETINGS, group, group);
-    return (struct partner){.comm = comm, .tag = (int)(label >> 32 & INT_MAX), .channel = CHANNEL_INTERNAL};
+static struct partner meeting_of(struct group *group, uint64_t label)
+{
+    uint64_t hash = label_add_group(label, group);
+    struct comm *comm = comm_new(CONTEXT_MEETINGS + hash % CONTEXT_MEETINGS, group, group);
+
+    return (struct partner){.comm = comm, .tag = (int)(hash >> 32 & INT_MAX), .channel = CHANNEL_INTERNAL};
 }
 
 struct partner meeting_with(int process, uint64_t label)

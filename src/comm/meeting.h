@@ -4,8 +4,9 @@
 
 #include "core/request.h"
 
-/* Adds bytes to a label, which begins as 0. */
+/* These add to a label, which begins as 0. */
 uint64_t label_add(uint64_t label, const void *bytes, size_t length);
+uint64_t label_add_group(uint64_t label, const struct group *group);
 
 /* Collective over `group`: one value from each member. */
 int meeting_allgather(struct group *group, uint64_t label, uint32_t own, uint32_t *all);

@@ -4,16 +4,17 @@
 #include "base/lock.h"
 #include "base/memory.h"
 #include "base/settings.h"
+#include "base/text.h"
+#include "comm/dynamic.h"
 #include "comm/memory_kinds.h"
 #include "core/attribute.h"
 #include "core/device.h"
 #include "core/lifecycle.h"
+#include "core/send_buffer.h"
 #include "runtime/runtime.h"
 
 #include <sched.h>
 #include <unistd.h>
-
-void send_buffer_flush_all(void);
 
 static struct {
     struct comm *everyone; /* NULL while it is closed */
@@ -24,7 +25,6 @@ static struct {
 } library;
 
 struct session *world_session;
-struct comm *parent_comm;
 
 static struct comm *comm_of_range(uint32_t context, int first, int size)
 {
@@ -98,19 +98,23 @@ int session_open(int thread_level, const char *memory_kinds, struct errhandler *
     *session = NEW(struct session);
     holder_init(&(*session)->holder, OBJECT_SESSION, destroy, errhandler);
     (*session)->thread_level = thread_level;
-    (*session)->memory_kinds = memory_kinds_granted(memory_kinds);
+    (*session)->memory_kinds = memory_kinds_granted(memory_kinds ? memory_kinds : job.memory_kinds);
     return MPI_SUCCESS;
 }
 
 int session_close(struct session *session, bool for_good)
 {
+    int err = send_buffer_flush(session->send_buffer);
+
     if (library.sessions == 1) {
         send_buffer_flush_all();
         device_drain();
     }
     session->holder.object.kind = OBJECT_INTERNAL; /* its groups may keep it, but its handle is dead */
     object_release(session);
-    return --library.sessions == 0 && (for_good || library.exiting) ? close_library() : MPI_SUCCESS;
+
+    int closing_err = --library.sessions == 0 && (for_good || library.exiting) ? close_library() : MPI_SUCCESS;
+    return err ? err : closing_err;
 }
 
 int sessions_open(void)
@@ -118,18 +122,41 @@ int sessions_open(void)
     return library.sessions;
 }
 
-static void predefine(MPI_Comm handle, const char *name, struct comm *comm)
+static const struct {
+    int level;
+    const char *name;
+} thread_levels[] = {{MPI_THREAD_SINGLE, "MPI_THREAD_SINGLE"},
+                     {MPI_THREAD_FUNNELED, "MPI_THREAD_FUNNELED"},
+                     {MPI_THREAD_SERIALIZED, "MPI_THREAD_SERIALIZED"},
+                     {MPI_THREAD_MULTIPLE, "MPI_THREAD_MULTIPLE"}};
+
+const char *thread_level_name(int level)
+{
+    for (size_t i = 0; i < COUNT_OF(thread_levels); i++)
+        if (thread_levels[i].level == level) return thread_levels[i].name;
+    return NULL;
+}
+
+int thread_level_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(thread_levels); i++)
+        if (text_find_choice(name, thread_levels[i].name) == 0) return thread_levels[i].level;
+    return MPI_UNDEFINED;
+}
+
+static void predefine(MPI_Comm handle, const char *name, struct comm *comm, struct errhandler *errhandler)
 {
     object_predefine(&comm->holder.object, handle);
     name_assign(comm->holder.name, name);
-    holder_set_errhandler(&comm->holder, world_session->holder.errhandler);
+    holder_set_errhandler(&comm->holder, errhandler);
 }
 
-void world_create(struct session *session)
+int world_create(struct session *session, struct errhandler *errhandler)
 {
     world_session = session;
-    predefine(MPI_COMM_WORLD, "MPI_COMM_WORLD", comm_of_range(CONTEXT_WORLD, 0, job.size));
-    predefine(MPI_COMM_SELF, "MPI_COMM_SELF", comm_of_range(CONTEXT_SELF, job.rank, 1));
+    predefine(MPI_COMM_WORLD, "MPI_COMM_WORLD", comm_of_range(CONTEXT_WORLD, 0, job.size), errhandler);
+    predefine(MPI_COMM_SELF, "MPI_COMM_SELF", comm_of_range(CONTEXT_SELF, job.rank, 1), errhandler);
+    return comm_connect_to_parents(object_of(MPI_COMM_WORLD, OBJECT_COMM));
 }
 
 static void withdraw(MPI_Comm handle)
@@ -145,5 +172,8 @@ void world_destroy(void)
 {
     withdraw(MPI_COMM_WORLD);
     withdraw(MPI_COMM_SELF);
+    if (parent_comm) attributes_discard(&parent_comm->holder.object, &parent_comm->holder.attributes);
+    object_release(parent_comm);
+    parent_comm = NULL;
     world_session = NULL;
 }

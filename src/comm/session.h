@@ -20,12 +20,13 @@ int session_close(struct session *session, bool for_good);
 
 int sessions_open(void);
 
+/* Such as "MPI_THREAD_SINGLE", or NULL for a number that is no thread level; and back, or MPI_UNDEFINED. */
+const char *thread_level_name(int level);
+int thread_level_named(const char *name);
+
 /* The session of MPI_Init, or NULL. */
 extern struct session *world_session;
 
-/* In a spawned job, the intercommunicator to its parents until that is freed; otherwise NULL. */
-extern struct comm *parent_comm;
-
-/* Predefines MPI_COMM_WORLD and MPI_COMM_SELF from `session`, and withdraws them. */
-void world_create(struct session *session);
+/* Predefines MPI_COMM_WORLD and MPI_COMM_SELF from `session`, and meets the parents of a spawned job. */
+int world_create(struct session *session, struct errhandler *errhandler);
 void world_destroy(void);

@@ -1,0 +1,8 @@
+weft_mpi_test(local_objects RANKS 3 ROUTES node)
+weft_mpi_test(communicators RANKS 5)
+weft_mpi_test(communicators RANKS 2 ROUTES node)
+weft_mpi_test(topologies RANKS 6)
+weft_mpi_test(many_communicators RANKS 2 ROUTES node)
+weft_mpi_test(concurrent_communicators RANKS 3 LABELS threads)
+weft_mpi_test(sessions RANKS 4)
+weft_mpi_test(dynamic_processes RANKS 3)

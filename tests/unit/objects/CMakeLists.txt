@@ -1,0 +1,3 @@
+weft_unit_test(groups)
+weft_unit_test(factors)
+weft_unit_test(attribute_languages)
