@@ -1,6 +1,7 @@
 """Reads src/api/procedures.txt, the one table of MPI's procedures.
 
-An entry is `Name(parameters) [-> type] [flags] [= body]`, continued on indented lines.
+An entry is `Name(parameters) [-> type] [flags] [= body]`, continued on indented lines. The comment above a
+group of entries is their topic.
 
 A parameter is `[marks] type name[length]`. Its marks:
     out, inout    its direction; without one it is read only
@@ -84,6 +85,7 @@ class Procedure:
     returns: str | None
     flags: frozenset[str]
     shared_body: str | None
+    topic: str
 
     @property
     def forms(self) -> tuple[bool, ...]:
@@ -112,18 +114,24 @@ def parse_parameter(text: str) -> Parameter:
     return Parameter(declarator.partition("[")[0], kind, frozenset(marks), dimensions)
 
 
-def parse_procedure(text: str) -> Procedure:
+def parse_procedure(text: str, topic: str) -> Procedure:
     match = re.fullmatch(r"(\w+)\((.*)\)(?: -> (\w+))?([\w ]*?)(?: = (\w+))?", text)
     if not match:
         raise ValueError(f"expected `Name(parameters) [-> type] [flags] [= body]`, found: {text}")
     name, listed, returns, flags, body = match.groups()
     parameters = tuple(parse_parameter(p) for p in listed.split(", ") if p not in ("", "..."))
-    return Procedure(name, parameters, listed.endswith("..."), returns, frozenset(flags.split()), body)
+    return Procedure(name, parameters, listed.endswith("..."), returns, frozenset(flags.split()), body, topic)
 
 
 def read_table(root: Path) -> list[Procedure]:
     text = re.sub(r"\n +", " ", (root / "src/api/procedures.txt").read_text())
-    return [parse_procedure(line) for line in text.splitlines() if line and not line.startswith("#")]
+    procedures, topic = [], ""
+    for line in filter(None, text.splitlines()):
+        if line.startswith("#"):
+            topic = line.lstrip("# ")
+        else:
+            procedures.append(parse_procedure(line, topic))
+    return procedures
 
 
 def write_if_changed(path: Path, text: str) -> None:

@@ -1,0 +1,13 @@
+/* The yardstick of pingpong.f90. */
+#include <mpi.h>
+
+void bounce_from_c(int rank, int trips)
+{
+    double message = 0;
+
+    for (int trip = 0; trip < trips; trip++) {
+        if (rank == 0) MPI_Send(&message, 1, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD);
+        MPI_Recv(&message, 1, MPI_DOUBLE, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        if (rank == 1) MPI_Send(&message, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD);
+    }
+}
