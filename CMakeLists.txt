@@ -22,6 +22,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 # The build tree is laid out like an installation, so that build/bin/mpicc works as it is.
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_INSTALL_RPATH $ORIGIN)
 
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wno-unused-parameter>")
 if(WEFT_WERROR)
@@ -47,6 +48,8 @@ foreach(part src/f77 src/f90 src/mpe src/tools examples bench)
         add_subdirectory(${part})
     endif()
 endforeach()
+
+include(cmake/Install.cmake)
 
 if(BUILD_TESTING)
     enable_testing()

@@ -44,7 +44,8 @@ add_library(mpi_abi SHARED $<TARGET_OBJECTS:weft_objects>)
 target_link_libraries(mpi_abi PRIVATE weft_internal)
 target_include_directories(mpi_abi INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>
                                              $<INSTALL_INTERFACE:include>)
-target_link_options(mpi_abi PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+# It is never unloaded, since PMIx's thread calls into it until the process ends.
+target_link_options(mpi_abi PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map LINKER:-z,nodelete)
 set_target_properties(mpi_abi PROPERTIES VERSION 1.0.0 SOVERSION 1 LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map
                                          INSTALL_RPATH_USE_LINK_PATH ON)
 

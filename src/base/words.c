@@ -58,6 +58,13 @@ void words_assign(struct words *environment, const char *assignment)
     words_add(environment, assignment);
 }
 
+bool words_contain(const struct words *words, const char *word)
+{
+    for (int i = 0; i < words->count; i++)
+        if (!strcmp(words->items[i], word)) return true;
+    return false;
+}
+
 char *words_join(const struct words *words, const char *separator)
 {
     size_t size = 1;

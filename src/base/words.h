@@ -23,6 +23,8 @@ void words_split(struct words *words, const char *text, const char *separators);
 /* Adds NAME=VALUE in place of any earlier value of NAME. */
 void words_assign(struct words *environment, const char *assignment);
 
+bool words_contain(const struct words *words, const char *word);
+
 /* The caller frees the result. */
 char *words_join(const struct words *words, const char *separator);
 

@@ -10,6 +10,7 @@ struct client {
     bool launched;      /* without a launcher, PMIx is not even initialised */
     bool under_mpiexec; /* Weft's own, with its embedded server */
     pmix_proc_t self;
+    _Atomic bool another_has_spoken; /* of why the job ends */
 };
 
 extern struct client client;

@@ -50,17 +50,30 @@ static void note_loss(const pmix_info_t *details, size_t count)
     }
 }
 
+static void request_report(union sigval unused)
+{
+    void (*handler)(void) = on_report_request;
+
+    if (handler) handler();
+}
+
+static void watch_deadline(const char *deadline)
+{
+    struct sigevent action = {.sigev_notify = SIGEV_THREAD, .sigev_notify_function = request_report};
+    timer_t timer;
+
+    if (timer_create(CLOCK_REALTIME, &action, &timer)) return;
+    timer_settime(timer, TIMER_ABSTIME, &(struct itimerspec){.it_value.tv_sec = strtoll(deadline, NULL, 10)}, NULL);
+}
+
 static void handle(size_t registration, pmix_status_t event, const pmix_proc_t *source, pmix_info_t *details,
                    size_t count, pmix_info_t *results, size_t result_count, pmix_event_notification_cbfunc_fn_t finish,
                    void *finish_argument)
 {
-    void (*report)(void) = on_report_request;
-
     switch (event) {
     case PMIX_ERR_LOST_CONNECTION: raise(SIGKILL); break; /* ranks die with their launcher */
-    case EVENT_REPORT_REQUEST:
-        if (report) report();
-        break;
+    case EVENT_REPORT_REQUEST: request_report((union sigval){0}); break;
+    case EVENT_SPOKEN: client.another_has_spoken = true; break;
     default: note_loss(details, count);
     }
     if (finish) finish(PMIX_SUCCESS, NULL, 0, NULL, NULL, finish_argument);
@@ -68,9 +81,11 @@ static void handle(size_t registration, pmix_status_t event, const pmix_proc_t *
 
 void events_open(void)
 {
-    static pmix_status_t events[] = {PMIX_ERR_LOST_CONNECTION,   EVENT_REPORT_REQUEST,
-                                     PMIX_ERR_PROC_ABORTED,      PMIX_ERR_PROC_ABORTED_BY_SIG,
-                                     PMIX_ERR_PROC_TERM_WO_SYNC, PMIX_ERR_EXIT_NONZERO_TERM};
+    static pmix_status_t events[] = {
+        PMIX_ERR_LOST_CONNECTION,  EVENT_REPORT_REQUEST,         EVENT_SPOKEN,
+        PMIX_ERR_PROC_ABORTED,     PMIX_ERR_PROC_ABORTED_BY_SIG, PMIX_ERR_PROC_TERM_WO_SYNC,
+        PMIX_ERR_EXIT_NONZERO_TERM};
 
     PMIx_Register_event_handler(events, COUNT_OF(events), NULL, 0, handle, NULL, NULL);
+    if (getenv(VARIABLE_DEADLINE)) watch_deadline(getenv(VARIABLE_DEADLINE));
 }

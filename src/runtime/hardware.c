@@ -69,6 +69,11 @@ const char *hardware_kind_name(int kind)
     return kinds[kind].name;
 }
 
+int hardware_kind_members(int kind)
+{
+    return hwloc_get_nbobjs_by_type(host, kinds[kind].type);
+}
+
 int hardware_find_kind(const char *name)
 {
     char *bare = text_trimmed(name);

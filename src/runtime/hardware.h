@@ -14,6 +14,7 @@ hwloc_topology_t hardware_discover(bool with_devices);
  * "hwloc://Package", "hwloc://NUMANode", "hwloc://L3Cache", "hwloc://Core" and "hwloc://PU". */
 int hardware_kind_count(void);
 const char *hardware_kind_name(int kind);
+int hardware_kind_members(int kind);
 
 /* The kind for a name in any case, with or without its "hwloc://", or for another of hwloc's names for it, such as
  * "socket". It is -1 if this host has none. */

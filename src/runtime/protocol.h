@@ -12,8 +12,13 @@
 /* The event that asks the ranks what they are waiting for. */
 #define EVENT_REPORT_REQUEST (PMIX_EXTERNAL_ERR_BASE - 77)
 
+/* The event by which a rank tells the others that it has said why the job ends. */
+#define EVENT_SPOKEN (PMIX_EXTERNAL_ERR_BASE - 78)
+
 /* These travel in the environment, which passes through every launcher. */
 #define VARIABLE_INHERITANCE "MPIEXEC_INHERITANCE"
 #define VARIABLE_APP_NUMBER "MPIEXEC_APPNUM"
+#define VARIABLE_UNIVERSE_SIZE "MPIEXEC_UNIVERSE_SIZE"
+#define VARIABLE_DEADLINE "MPIEXEC_DEADLINE" /* in place of the event under other launchers; seconds since 1970 */
 #define VARIABLE_ERRHANDLER "MPIEXEC_INITIAL_ERRHANDLER"
 #define VARIABLE_MEMORY_KINDS "MPIEXEC_MEMORY_ALLOC_KINDS"

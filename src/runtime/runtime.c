@@ -16,6 +16,7 @@ struct client client;
 
 static pid_t joined_process; /* a forked child is not the rank */
 static bool is_open;
+static int exit_status;
 
 pmix_proc_t client_name_of(pmix_rank_t rank)
 {
@@ -89,11 +90,22 @@ static int stand_alone(void)
     return MPI_SUCCESS;
 }
 
+static void note_exit(int status, void *unused)
+{
+    exit_status = status;
+}
+
 /* PMIx cannot be initialised twice under every launcher, and a session may follow any MPI_Finalize. So it lasts until
- * the process ends. Left unfinalised, it tells the launcher that this rank has failed. */
+ * the process ends, after the program's own exit handlers. Only mpiexec notices a missing MPI_Finalize by itself. */
 __attribute__((destructor)) static void leave(void)
 {
-    if (client.launched && !is_open && getpid() == joined_process) PMIx_Finalize(NULL, 0);
+    char reason[64];
+
+    if (!client.launched || getpid() != joined_process) return;
+    if (!is_open) PMIx_Finalize(NULL, 0);
+    if (!is_open || client.under_mpiexec) return;
+    snprintf(reason, sizeof reason, "exited with status %d without calling MPI_Finalize", exit_status);
+    runtime_abort(exit_status ? exit_status : EXIT_FAILURE, reason);
 }
 
 static int connect_to_launcher(void)
@@ -111,6 +123,7 @@ static int connect_to_launcher(void)
     job.rank = (int)client.self.rank;
     job.id = hash(client.self.nspace);
     events_open();
+    on_exit(note_exit, NULL);
 
     /* Output now goes into a pipe, where a kill would lose the lines that stdio holds back. */
     if (__fbufsize(stdout) != 1) setvbuf(stdout, NULL, _IOLBF, 0);
@@ -127,7 +140,8 @@ static int join(void)
     if (err) return err;
 
     job.size = get_number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, 1);
-    job.universe_size = get_number(PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE, job.size);
+    job.universe_size =
+        number_in_environment(VARIABLE_UNIVERSE_SIZE, get_number(PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE, job.size));
     job.app_number = number_in_environment(VARIABLE_APP_NUMBER, get_number(client.self.rank, PMIX_APPNUM, 0));
     job.spawned = getenv(VARIABLE_INHERITANCE);
     job.initial_errhandler = getenv(VARIABLE_ERRHANDLER);
@@ -177,12 +191,16 @@ void runtime_remove_at_exit(const char *path)
         control_job(&(pmix_info_t){.key = PMIX_REGISTER_CLEANUP, .value = {PMIX_STRING, .data.string = (char *)path}});
 }
 
-/* Other launchers cannot pick one message among many. Higher ranks hold theirs back, and so are usually killed first.
- */
-static void say_unless_killed(const char *reason)
+/* Other launchers cannot pick one message among many. So higher ranks hold theirs back, and are killed meanwhile or
+ * hear that another has spoken. */
+static void say_once(const char *reason)
 {
-    for (int rank = MIN(job.rank, 8); rank > 0; rank /= 2) usleep(200 * MILLISECOND / MICROSECOND);
+    int milliseconds = MIN(job.rank, 4) * 100 + job.rank % 16 * 25;
+
+    usleep(milliseconds * MILLISECOND / MICROSECOND);
+    if (client.another_has_spoken) return;
     log_message("%s", reason);
+    PMIx_Notify_event(EVENT_SPOKEN, &client.self, PMIX_RANGE_NAMESPACE, NULL, 0, NULL, NULL);
 }
 
 void runtime_abort(int status, const char *reason)
@@ -191,11 +209,14 @@ void runtime_abort(int status, const char *reason)
     fflush(stdout);
     fflush(stderr);
 
-    bool may_speak = !join_once() || job.rank == 0; /* without a launcher nobody is killed, and all fail alike */
-    if (reason && may_speak && !client.under_mpiexec) say_unless_killed(reason);
-    if (client.launched) {
-        pmix_status_t sent = PMIx_Abort(status, reason && client.under_mpiexec ? reason : "", NULL, 0);
-        if (sent != PMIX_SUCCESS && reason && client.under_mpiexec) log_message("%s", reason);
+    join_once();
+    if (!client.launched) {
+        if (reason) log_once("%s", reason); /* other ranks, if there are any, fail in the same way */
+    } else if (client.under_mpiexec) {
+        PMIx_Abort(status, reason ? reason : "", NULL, 0);
+    } else {
+        if (reason) say_once(reason);
+        PMIx_Abort(status, "", NULL, 0);
     }
     _exit(status);
 }

@@ -30,3 +30,9 @@ target_compile_definitions(mpicc PRIVATE
     WEFT_FORTRAN_COMPILER="$<IF:$<BOOL:${CMAKE_Fortran_COMPILER}>,${CMAKE_Fortran_COMPILER},gfortran>"
     WEFT_FORTRAN_FLAGS="${WEFT_FORTRAN_FLAGS}"
     WEFT_SANITIZER_FLAGS="$<$<BOOL:${WEFT_SANITIZE}>:-fsanitize=${WEFT_SANITIZE}>")
+
+weft_tool(weft-info info.c)
+target_compile_definitions(weft-info PRIVATE WEFT_FABRIC_VERSION="${FABRIC_VERSION}"
+    WEFT_BUILD="${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION} as $<CONFIG>")
+set_target_properties(weft-info PROPERTIES BUILD_RPATH "${FABRIC_LIBRARY_DIRS}" INSTALL_RPATH "${FABRIC_LIBRARY_DIRS}")
+add_custom_target(settings-page COMMAND weft-info --markdown > ${PROJECT_SOURCE_DIR}/docs/settings.md)

@@ -3,8 +3,14 @@
 #include <errno.h>
 #include <libgen.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+
+void tool_exit(int status)
+{
+    _exit(fflush(stdout) && !status ? EXIT_FAILURE : status);
+}
 
 const char *tool_own_path(void)
 {

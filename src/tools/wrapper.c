@@ -58,7 +58,7 @@ static void answer_plain_question(const char *option, const struct language *lan
         puts(strstr(language->libraries, "fortran") ? "mpi_fortran mpi_abi" : "mpi_abi");
     else
         return;
-    exit(EXIT_SUCCESS);
+    tool_exit(EXIT_SUCCESS);
 }
 
 /* Says whether the option, given without its dashes, was the wrapper's own. */
@@ -140,7 +140,7 @@ int main(int argc, char **argv)
 
     if (invocation.parts_to_show) {
         words_print(&command, stdout);
-        return EXIT_SUCCESS;
+        tool_exit(EXIT_SUCCESS);
     }
     char cure[64];
     snprintf(cure, sizeof cure, "Install it, or name another compiler in %s.", language->setting_name);

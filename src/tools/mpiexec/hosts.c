@@ -24,7 +24,6 @@ static void add(struct hosts **list, struct host host)
     for (int i = hosts->count - 1; i >= 0; i--) {
         if (strcasecmp(hosts->items[i].name, host.name) != 0) continue;
         hosts->items[i].slots += host.slots;
-        hosts->items[i].is_counted = true;
         return;
     }
     host.name = memory_format("%s", host.name);
@@ -32,9 +31,26 @@ static void add(struct hosts **list, struct host host)
     hosts->items[hosts->count++] = host;
 }
 
-void hosts_merge(struct hosts **hosts, const struct hosts *more)
+void hosts_set_slots(struct hosts *hosts, int slots_each)
 {
-    for (int i = 0; more && i < more->count; i++) add(hosts, more->items[i]);
+    if ((int64_t)slots_each * hosts->count > MOST_RANKS) tool_refuse("the hosts have more than %d slots", MOST_RANKS);
+    for (int i = 0; i < hosts->count; i++) hosts->items[i].slots = slots_each;
+    hosts->slots = slots_each * hosts->count;
+}
+
+void hosts_stretch(struct hosts *hosts, int ranks)
+{
+    for (int turn = 0; hosts->slots < ranks; turn++, hosts->slots++) hosts->items[turn % hosts->count].slots++;
+}
+
+void hosts_deal(const struct hosts *hosts, int ranks, enum placement placement, struct words *names)
+{
+    for (int round = 0; ranks > 0; round++) {
+        for (const struct host *host = hosts->items; host < hosts->items + hosts->count; host++) {
+            int share = placement == PLACE_BY_SLOT ? host->slots : round < host->slots;
+            for (; share > 0 && ranks > 0; share--, ranks--) words_add(names, host->name);
+        }
+    }
 }
 
 /* The name goes on the command lines of other programs, where it must not pass for an option or a list. */
@@ -77,7 +93,6 @@ static void add_entry(struct hosts **hosts, const char *entry, const char *place
             tool_refuse("%s: \"%s\" means nothing after the host %s\n" FORMS, place, *word, host.name);
     }
     if (!host.slots) host.slots = most_slots;
-    host.is_counted = host.slots;
     host.slots = MAX(host.slots, 1);
     add(hosts, host);
     words_free(&words);

@@ -1,14 +1,14 @@
 /* Lists of hosts, in the forms of Open MPI, MPICH and the batch systems. Bad ones are refused with an exit. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/words.h"
 
+enum placement { PLACE_BY_SLOT, PLACE_BY_NODE };
 enum { MOST_LOCAL_RANKS = 4096, MOST_RANKS = 1 << 24 };
 
 struct host {
     char *name;
     int slots;
-    bool is_counted; /* its slots were given, or it was named more than once */
 };
 
 struct hosts {
@@ -20,8 +20,13 @@ struct hosts {
 void hosts_add_list(struct hosts **hosts, const char *list);
 void hosts_add_file(struct hosts **hosts, const char *path);
 
-/* Adds the hosts of `more`, which may be NULL. */
-void hosts_merge(struct hosts **hosts, const struct hosts *more);
+void hosts_set_slots(struct hosts *hosts, int slots_each);
+
+/* Adds slots to the hosts in turn until there is one for every rank. */
+void hosts_stretch(struct hosts *hosts, int ranks);
+
+/* Adds the name of each rank's host. There must be slots enough. */
+void hosts_deal(const struct hosts *hosts, int ranks, enum placement placement, struct words *names);
 
 bool host_is_local(const char *name);
 

@@ -8,6 +8,7 @@
 #include "tools/mpiexec/binding.h"
 #include "tools/mpiexec/output.h"
 #include "tools/mpiexec/server.h"
+#include "tools/mpiexec/supervisor.h"
 #include "tools/tool.h"
 
 #include <errno.h>
@@ -17,7 +18,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-struct list jobs = LIST_INITIALIZER(jobs);
+static struct list jobs = LIST_INITIALIZER(jobs);
 int running_ranks;
 
 /* All that a child needs between fork and exec, where it may not allocate. */
@@ -32,7 +33,7 @@ struct birth {
 /* Whether a variable describes the place of mpiexec itself in some outer job. */
 static bool belongs_to_outer_job(const char *variable)
 {
-    static const char *const prefixes[] = {"PMIX_", "PMI_", VARIABLE_INHERITANCE "=", VARIABLE_APP_NUMBER "="};
+    static const char *const prefixes[] = {"PMIX_", "PMI_", VARIABLE_INHERITANCE "="};
 
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (!strncmp(variable, prefixes[i], strlen(prefixes[i]))) return strncmp(variable, "PMIX_MCA_", 9) != 0;
@@ -48,6 +49,7 @@ static struct words environment_for(const struct rank *rank, const struct birth 
     words_format(&own, "PWD=%s", birth->directory);
     words_format(&own, "MPIEXEC_RANK=%d", rank->number);
     words_format(&own, "MPIEXEC_SIZE=%d", rank->job->size);
+    words_format(&own, VARIABLE_APP_NUMBER "=%d", rank->app_number);
     words_add_all(&own, plan.environment.items);
     words_add_all(&own, program->environment.items);
     for (int i = 0; i < own.count; i++) words_assign(&environment, own.items[i]);
@@ -59,12 +61,9 @@ static struct words environment_for(const struct rank *rank, const struct birth 
 /* Ranks stay in mpiexec's process group, so that the terminal serves them as it does any pipeline. */
 static void become_rank(const struct birth *birth, pid_t parent)
 {
-    sigset_t none;
-
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) return;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    supervisor_release_signals();
     if (birth->processors) sched_setaffinity(0, sizeof *birth->processors, birth->processors);
     dup2(birth->input, STDIN_FILENO);
     dup2(birth->output, STDOUT_FILENO);
@@ -172,7 +171,7 @@ int jobs_start(const struct program *programs, int count, struct local_job **sta
     int err = MPI_SUCCESS;
 
     for (int i = 0; i < count && !err; i++) err = prepare_birth(&programs[i], &births[i]);
-    if (!err) err = server_register(job, programs, running_ranks + job->size > binding_processor_count());
+    if (!err) err = server_register(job, running_ranks + job->size > binding_processor_count());
     for (struct rank *rank = job->ranks; rank < job->ranks + job->size && !err; rank++)
         err = start_rank(rank, &programs[rank->app_number], &births[rank->app_number]);
     if (err) abandon(job);
@@ -183,6 +182,19 @@ int jobs_start(const struct program *programs, int count, struct local_job **sta
     }
     free(births);
     return err;
+}
+
+struct local_job *jobs_first(void)
+{
+    return CONTAINER_OF(jobs.next, struct local_job, link);
+}
+
+pmix_proc_t jobs_name_of(const struct rank *rank)
+{
+    pmix_proc_t name = {.rank = rank->number};
+
+    strcpy(name.nspace, rank->job->name);
+    return name;
 }
 
 struct rank *jobs_find_process(pid_t pid)

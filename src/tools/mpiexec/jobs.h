@@ -26,12 +26,13 @@ struct local_job {
     struct rank *absentee; /* one that ended well, but without ever joining the others in MPI */
 };
 
-extern struct list jobs;
 extern int running_ranks;
 
 /* Starts a job. On failure, those of its ranks that did start are killed. */
 int jobs_start(const struct program *programs, int count, struct local_job **started);
 
+struct local_job *jobs_first(void);
+pmix_proc_t jobs_name_of(const struct rank *rank);
 struct rank *jobs_find_process(pid_t pid);
 struct rank *jobs_find_name(const pmix_proc_t *name);
 

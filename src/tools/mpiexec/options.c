@@ -79,7 +79,7 @@ static void take_report_bindings(char **values) { plan.report_bindings = true; }
 static void take_keep_going(char **values) { plan.keep_going = true; }
 static void take_tag_output(char **values) { plan.tag_output = true; }
 static void take_merge_output(char **values) { plan.merge_output = true; }
-static void take_universe_size(char **values) { plan.universe_size = positive(values[0]); }
+static void take_universe_size(char **values) { positive(values[0]), set_variable(&plan.environment, VARIABLE_UNIVERSE_SIZE, values[0]); }
 static void take_memory_kinds(char **values) { set_variable(&plan.environment, VARIABLE_MEMORY_KINDS, values[0]); }
 static void take_interface(char **values) { set_variable(&plan.environment, "WEFT_DEVICE", values[0]); }
 static void take_remote_shell(char **values) { plan.remote_shell = values[0]; }
@@ -238,7 +238,7 @@ static void take_file_of_programs(char **values)
 static void print_version(char **values)
 {
     printf("mpiexec (Weft) %s\n", WEFT_VERSION);
-    exit(EXIT_SUCCESS);
+    tool_exit(EXIT_SUCCESS);
 }
 
 static const struct option {
@@ -261,7 +261,7 @@ static void print_help(char **values)
         int width = printf("  %s%.*s %s", length > 1 ? "--" : "-", length, option->spellings, option->values);
         printf("%*s%s\n", 30 - width, "", option->help);
     }
-    exit(EXIT_SUCCESS);
+    tool_exit(EXIT_SUCCESS);
 }
 
 /* Case matters, since -n and -N differ. */
@@ -313,7 +313,8 @@ static void read_programs(char **arguments)
     while (*arguments) {
         while (*arguments && **arguments == '-' && strcmp(*arguments, "--") != 0) arguments = read_option(arguments);
         if (*arguments && !strcmp(*arguments, "--")) arguments++;
-        for (; *arguments && strcmp(*arguments, ":") != 0; arguments++) words_add(&next_program.command, *arguments);
+        for (; *arguments && strcmp(*arguments, plan.is_slurm_task ? TASK_SEPARATOR : ":") != 0; arguments++)
+            words_add(&next_program.command, *arguments);
         if (*arguments) arguments++;
         if (!next_program.command.count) continue;
 
@@ -328,7 +329,6 @@ void plan_read(char **arguments)
     char *timeout = getenv(option_as_typed = "MPIEXEC_TIMEOUT");
 
     if (timeout && *timeout) take_timeout(&timeout);
-    plan.arguments = arguments;
     read_programs(arguments);
     if (!plan.program_count || next_program.count)
         tool_refuse("mpiexec has no program to run\nUse it as in `mpiexec -n 4 ./program`, or try --help.");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/words.h"
+#include "tools/mpiexec/hosts.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -15,7 +16,9 @@ struct program {
     struct hosts *hosts; /* of this program alone */
 };
 
-enum placement { PLACE_BY_SLOT, PLACE_BY_NODE };
+/* Divides the programs of --slurm-task, since srun takes a lone colon for its own. */
+#define TASK_SEPARATOR "--next-program"
+
 enum { STDIN_NONE = -1 };
 
 struct plan {
@@ -44,7 +47,6 @@ struct plan {
     struct words prterun_options;
     bool show;
     bool is_slurm_task; /* this mpiexec is one of srun's tasks, and only picks its program */
-    char **arguments;
 };
 
 extern struct plan plan;

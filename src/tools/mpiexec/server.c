@@ -5,6 +5,7 @@
 #include "runtime/protocol.h"
 #include "tools/mpiexec/binding.h"
 #include "tools/mpiexec/name_service.h"
+#include "tools/mpiexec/process_sets.h"
 #include "tools/tool.h"
 
 #include <pmix.h>
@@ -87,6 +88,7 @@ int server_start(void)
                                           .fence_nb = on_fence,
                                           .job_control = on_job_control,
                                           .spawn = on_spawn,
+                                          .query = process_sets_query,
                                           .publish = name_service_publish,
                                           .lookup = name_service_lookup,
                                           .unpublish = name_service_unpublish};
@@ -143,21 +145,7 @@ static void add_maps(void *list, int size)
     words_free(&ranks);
 }
 
-static void add_rank(void *list, const struct rank *rank, const struct program *program)
-{
-    char *sets = words_join(&program->process_sets, ",");
-    pmix_info_t facts[] = {
-        {.key = PMIX_RANK, .value = {PMIX_PROC_RANK, .data.rank = rank->number}},
-        {.key = PMIX_APPNUM, .value = {PMIX_UINT32, .data.uint32 = rank->app_number}},
-        {.key = PMIX_PSET_NAME, .value = {PMIX_STRING, .data.string = sets}},
-    };
-
-    PMIx_Info_list_add(list, PMIX_PROC_DATA, &(pmix_data_array_t){PMIX_INFO, COUNT_OF(facts) - !*sets, facts},
-                       PMIX_DATA_ARRAY);
-    free(sets);
-}
-
-static pmix_data_array_t describe(const struct local_job *job, const struct program *programs, bool oversubscribed)
+static pmix_data_array_t describe(const struct local_job *job, bool oversubscribed)
 {
     void *list = PMIx_Info_list_start();
     pmix_data_array_t facts;
@@ -167,21 +155,9 @@ static pmix_data_array_t describe(const struct local_job *job, const struct prog
     add_number(list, PMIX_UNIV_SIZE, plan.universe_size);
     PMIx_Info_list_add(list, KEY_OVERSUBSCRIBED, &oversubscribed, PMIX_BOOL);
     add_maps(list, job->size);
-
-    /* Every rank keeps these for all ranks, so they are left out where they say nothing. */
-    for (const struct rank *rank = job->ranks; rank < job->ranks + job->size; rank++)
-        if (rank->app_number || programs->process_sets.count) add_rank(list, rank, &programs[rank->app_number]);
     PMIx_Info_list_convert(list, &facts);
     PMIx_Info_list_release(list);
     return facts;
-}
-
-static pmix_proc_t name_of(const struct rank *rank)
-{
-    pmix_proc_t name = {.rank = rank->number};
-
-    strcpy(name.nspace, rank->job->name);
-    return name;
 }
 
 static bool succeeded(pmix_status_t status)
@@ -189,14 +165,14 @@ static bool succeeded(pmix_status_t status)
     return status == PMIX_SUCCESS || status == PMIX_OPERATION_SUCCEEDED;
 }
 
-int server_register(const struct local_job *job, const struct program *programs, bool oversubscribed)
+int server_register(const struct local_job *job, bool oversubscribed)
 {
-    pmix_data_array_t facts = describe(job, programs, oversubscribed);
+    pmix_data_array_t facts = describe(job, oversubscribed);
     pmix_status_t status = PMIx_server_register_nspace(job->name, job->size, facts.array, facts.size, NULL, NULL);
 
     PMIx_Data_array_destruct(&facts);
     for (int i = 0; i < job->size && succeeded(status); i++) {
-        pmix_proc_t name = name_of(&job->ranks[i]);
+        pmix_proc_t name = jobs_name_of(&job->ranks[i]);
         status = PMIx_server_register_client(&name, geteuid(), getegid(), NULL, NULL, NULL);
     }
     if (succeeded(status)) return MPI_SUCCESS;
@@ -205,7 +181,7 @@ int server_register(const struct local_job *job, const struct program *programs,
 
 void server_add_contact(const struct rank *rank, struct words *environment)
 {
-    pmix_proc_t name = name_of(rank);
+    pmix_proc_t name = jobs_name_of(rank);
     struct words contact = {0};
 
     PMIx_server_setup_fork(&name, &contact.items);
@@ -216,7 +192,7 @@ void server_add_contact(const struct rank *rank, struct words *environment)
 
 void server_announce(pmix_status_t event, const struct rank *affected)
 {
-    pmix_proc_t name = affected ? name_of(affected) : self;
+    pmix_proc_t name = affected ? jobs_name_of(affected) : self;
     pmix_info_t detail = {.key = PMIX_EVENT_AFFECTED_PROC, .value = {PMIX_PROC, .data.proc = &name}};
 
     PMIx_Notify_event(event, &self, PMIX_RANGE_LOCAL, &detail, 1, NULL, NULL);

@@ -30,7 +30,7 @@ void server_stop(void);
 /* The oldest request, or NULL. The caller frees it. */
 struct server_request *server_take_request(void);
 
-int server_register(const struct local_job *job, const struct program *programs, bool oversubscribed);
+int server_register(const struct local_job *job, bool oversubscribed);
 
 /* Adds the variables by which a rank finds the server. */
 void server_add_contact(const struct rank *rank, struct words *environment);

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "runtime/protocol.h"
-#include "tools/mpiexec/binding.h"
 #include "tools/mpiexec/hosts.h"
 #include "tools/mpiexec/output.h"
 #include "tools/mpiexec/server.h"
@@ -184,12 +183,10 @@ char *supervisor_describe_timeout(void)
 
 static void time_out(void)
 {
-    bool anyone_listens = CONTAINER_OF(jobs.next, struct local_job, link)->uses_mpi;
-
     timeout_time = 0;
     blame(NULL, EXIT_TIMEOUT, supervisor_describe_timeout());
     server_announce(EVENT_REPORT_REQUEST, NULL);
-    kill_after(anyone_listens ? REPORT_GRACE : 0);
+    kill_after(jobs_first()->uses_mpi ? REPORT_GRACE : 0);
 }
 
 int supervisor_catch_signals(void)
@@ -209,6 +206,14 @@ int supervisor_catch_signals(void)
     sigaddset(&blocked, SIGPIPE);
     sigprocmask(SIG_BLOCK, &blocked, NULL);
     return signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+void supervisor_release_signals(void)
+{
+    sigset_t none;
+
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
 int supervisor_milliseconds_until(int64_t deadline)
@@ -263,7 +268,6 @@ int supervise(void)
     struct local_job *job;
     sigset_t all_but_pipe;
 
-    binding_choose(plan_size());
     allow_many_files();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 
