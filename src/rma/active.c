@@ -1,0 +1,220 @@
+/* Fence, and post, start, complete and wait. Ranks that share a segment signal through it, and others by messages. */
+#include "base/error.h"
+#include "coll/coll.h"
+#include "rma/dialogue.h"
+#include "rma/epoch.h"
+
+int window_barrier(struct window *window)
+{
+    if (window->segment.seats < window->size || window->size > LOBBY_SEATS) return coll_barrier(window->comm);
+
+    _Atomic uint32_t *fences = window->segment.lobby->fences;
+    uint32_t previous = window->fences++;
+    struct waiter waiter = waiter_for(window->self, "the other ranks of a window");
+    int err = MPI_SUCCESS;
+    bool waited = false;
+
+    fences[window->rank] = window->fences;
+    for (waiter.rank = 0; !err && waiter.rank < window->size; waiter.rank++)
+        for (; !err && fences[waiter.rank] == previous; waited = true)
+            err = block_on(&window->targets[waiter.rank], &waiter);
+    if (waited) return err;
+
+    /* The last to arrive has not waited. */
+    for (int rank = 0; rank < window->size; rank++) device_wake(window->targets[rank].process);
+    window_sync(window);
+    return MPI_SUCCESS;
+}
+
+static void begin_epoch(struct window *window, enum epoch epoch)
+{
+    window->epoch = epoch;
+    window->writes_go_ahead = epoch != EPOCH_NONE && window->segment.seats < window->size && device_orders_writes();
+}
+
+static void dismiss_all(struct window *window)
+{
+    while (window->open_count) epoch_dismiss(window->open[window->open_count - 1]);
+}
+
+static int complete_before_fence(struct window *window)
+{
+    /* A barrier of more than two may reach the target, or a third rank that then looks at the target, by a way that
+     * overtakes the writes. Between two it can only follow them. */
+    if (window->size == 2) window->targets[!window->rank].writes_ahead = false;
+
+    int err = completion_begin(window->open, &window->open_count);
+    return first_error(err, completion_await(window->open, &window->open_count));
+}
+
+int window_fence(struct window *window, int assertions)
+{
+    int err = window->epoch == EPOCH_FENCE ? MPI_SUCCESS : epoch_check_none(window);
+
+    if (!err) err = epoch_check_unexposed(window);
+    if (err) return err;
+    if (assertions & MPI_MODE_NOPRECEDE && window->open_count)
+        return error_new(MPI_ERR_RMA_SYNC, "assert has MPI_MODE_NOPRECEDE, but operations precede this fence");
+
+    if (!window->all_mapped) err = complete_before_fence(window);
+    dismiss_all(window);
+    err = first_error(err, window_barrier(window));
+    begin_epoch(window, assertions & MPI_MODE_NOSUCCEED ? EPOCH_NONE : EPOCH_FENCE);
+    return err;
+}
+
+static int find_members(struct window *window, const struct group *group, struct target **members)
+{
+    for (int i = 0; i < group->size; i++) {
+        int rank = group_rank_of(window->comm->local, group_process(group, i));
+
+        if (rank == MPI_UNDEFINED)
+            return error_new(MPI_ERR_GROUP, "rank %d of the group is no member of the window", i);
+        members[i] = &window->targets[rank];
+    }
+    return MPI_SUCCESS;
+}
+
+/* Where a target's posts to this rank show. */
+static struct signals *signals_from_target(struct target *target)
+{
+    return target->board ? &target->board->signals[target->window->self->seat] : &target->heard;
+}
+
+static void signal_through_board(_Atomic uint8_t *signal, uint8_t epoch, const struct target *to)
+{
+    *signal = epoch;
+    device_wake(to->process);
+}
+
+int window_post(struct window *window, const struct group *group, int assertions)
+{
+    int err = epoch_check_unexposed(window);
+
+    if (!err && window->epoch == EPOCH_FENCE) err = epoch_check_none(window);
+    if (!err) err = find_members(window, group, window->origins);
+    if (err) return err;
+
+    if (window->epoch == EPOCH_FENCE) begin_epoch(window, EPOCH_NONE);
+    window->exposed = true;
+    window->origin_count = group->size;
+    for (int i = 0; i < group->size; i++) {
+        struct target *origin = window->origins[i];
+
+        origin->exposures++;
+        if (origin->board) {
+            signal_through_board(&signals_from_origin(origin)->posted, origin->exposures, origin);
+        } else if (!(assertions & MPI_MODE_NOCHECK)) {
+            dialogue_say(origin, COMMAND_POST, origin->exposures, NULL);
+            dialogue_send(origin);
+        }
+    }
+    return MPI_SUCCESS;
+}
+
+static int await_post(struct target *target)
+{
+    struct waiter waiter = waiter_for(target, "MPI_Win_post");
+    struct signals *signals = signals_from_target(target);
+    int err = MPI_SUCCESS;
+
+    while (!err && signals->posted != target->accesses) err = block_on(target, &waiter);
+    return err;
+}
+
+int window_start(struct window *window, const struct group *group, int assertions)
+{
+    int err = epoch_check_none(window);
+
+    if (!err) err = find_members(window, group, window->open);
+    if (err) return err;
+
+    begin_epoch(window, EPOCH_START);
+    for (int i = 0; i < group->size; i++) {
+        struct target *target = window->open[i];
+
+        epoch_enlist(target);
+        target->open_route = target->route;
+        target->accesses++;
+        if (assertions & MPI_MODE_NOCHECK && !target->board) target->heard.posted = target->accesses;
+        if (!(assertions & MPI_MODE_NOCHECK)) err = first_error(err, await_post(target));
+    }
+    return err;
+}
+
+/* The signal goes behind the epoch's messages and writes, and so needs no answer. Only a dynamic window's target has
+ * something to say: whether the memory was attached. */
+static void signal_completion(struct target *target)
+{
+    struct dialogue *dialogue = target->dialogue;
+
+    target->writes_ahead = false;
+    if (target->board && !(dialogue && (dialogue->unconfirmed || dialogue->answered < dialogue->asked))) {
+        signal_through_board(&signals_from_target(target)->completed, target->accesses, target);
+        return;
+    }
+    dialogue_say(target, COMMAND_COMPLETE, target->accesses, NULL);
+    if (!target->window->attachments) target->dialogue->unconfirmed = false;
+    completion_confirm_messages(target);
+}
+
+int window_complete(struct window *window)
+{
+    int err = MPI_SUCCESS;
+
+    if (window->epoch != EPOCH_START)
+        return error_new(MPI_ERR_RMA_SYNC, "there is no epoch to complete\nBegin one with MPI_Win_start.");
+
+    for (int i = 0; i < window->open_count; i++) completion_prove_writes(window->open[i]);
+    for (int i = 0; i < window->open_count; i++) {
+        err = first_error(err, completion_await_transfers(window->open[i]));
+        signal_completion(window->open[i]);
+    }
+    if (!window->all_mapped) err = first_error(err, completion_await(window->open, &window->open_count));
+    dismiss_all(window);
+    begin_epoch(window, EPOCH_NONE);
+    return err;
+}
+
+/* An origin that has not completed yet. When there is none, the exposure epoch is over. */
+static struct target *awaited_origin(struct window *window)
+{
+    for (; window->origin_count; window->origin_count--) {
+        struct target *origin = window->origins[window->origin_count - 1];
+
+        if (signals_from_origin(origin)->completed != origin->exposures) return origin;
+    }
+    window->exposed = false;
+    return NULL;
+}
+
+static int check_exposed(const struct window *window)
+{
+    if (window->exposed) return MPI_SUCCESS;
+    return error_new(MPI_ERR_RMA_SYNC, "there is no exposure epoch to end\nBegin one with MPI_Win_post.");
+}
+
+int window_wait(struct window *window)
+{
+    struct waiter waiter = waiter_for(window->self, "MPI_Win_complete");
+    struct target *origin;
+    int err = check_exposed(window);
+
+    while (!err && (origin = awaited_origin(window))) {
+        waiter.rank = origin->rank;
+        err = block_on(origin, &waiter);
+    }
+    return err;
+}
+
+int window_test(struct window *window, int *done)
+{
+    int err = check_exposed(window);
+
+    if (err) return err;
+    window_poll(window);
+
+    struct target *origin = awaited_origin(window);
+    *done = !origin;
+    return origin ? device_lost(origin->process) : MPI_SUCCESS;
+}

@@ -1,0 +1,73 @@
+#include "rma/atomics.h"
+
+#include "rma/epoch.h"
+
+static int block_on_rank(struct window *window, int rank, struct waiter *waiter)
+{
+    waiter->purpose = "the end of an accumulate";
+    waiter->comm = window->comm;
+    waiter->rank = rank;
+    return block_on(&window->targets[rank], waiter);
+}
+
+static int await_bulk_updater(struct target *target)
+{
+    struct waiter waiter = {0};
+    int err = MPI_SUCCESS, updater;
+
+    while (!err && (updater = target->board->bulk_updater)) err = block_on_rank(target->window, updater - 1, &waiter);
+    return err;
+}
+
+static int await_word_updaters(struct target *target)
+{
+    struct window *window = target->window;
+    struct waiter waiter = {0};
+    int err = MPI_SUCCESS;
+
+    for (int rank = 0; rank < window->size; rank++)
+        while (!err && window->targets[rank].board->word_target == target->rank + 1)
+            err = block_on_rank(window, rank, &waiter);
+    return err;
+}
+
+static int update_in_bulk(const struct operation *operation, const struct buffer *place)
+{
+    struct target *target = operation->target;
+    int err = MPI_SUCCESS;
+
+    while (!atomic_compare_exchange_strong(&target->board->bulk_updater, &(int){0}, target->window->rank + 1))
+        if ((err = await_bulk_updater(target))) return err;
+    err = await_word_updaters(target);
+    if (!err) operation_apply(operation, place);
+    atomic_store_explicit(&target->board->bulk_updater, 0, memory_order_release);
+    return err;
+}
+
+static int update_words(const struct operation *operation, const struct buffer *place)
+{
+    const struct buffer *source = &operation->source, *result = &operation->result;
+    int err;
+
+    while (!atomics_begin_words(operation->target))
+        if ((err = await_bulk_updater(operation->target))) return err;
+    for (MPI_Count at = 0; at < operation->bytes; at += operation->update.element->size)
+        atomics_update_word(&operation->update, buffer_start(place) + at,
+                            source->type ? buffer_start(source) + at : NULL,
+                            result->type ? buffer_start(result) + at : NULL);
+    atomics_end_words(operation->target);
+    return MPI_SUCCESS;
+}
+
+int atomics_perform(const struct operation *operation, const struct buffer *place)
+{
+    const struct datatype *element = operation->update.element;
+
+    /* A bulk update reads a line of each rank, which costs about as much as an atomic. */
+    bool few = operation->bytes <= operation->target->window->size * element->size;
+
+    if (few && buffer_is_one_run(place) && operation_is_contiguous_here(operation) &&
+        atomics_fit((uintptr_t)buffer_start(place), element))
+        return update_words(operation, place);
+    return update_in_bulk(operation, place);
+}

@@ -1,0 +1,153 @@
+/* Checks an operation against its epoch and its target's bounds, and picks its way there. */
+#include "rma/operation.h"
+
+#include "base/error.h"
+#include "rma/atomics.h"
+#include "rma/attached.h"
+#include "rma/epoch.h"
+
+#include <inttypes.h>
+
+enum {
+    LONG_RUN_BYTES = 4096,    /* from here, a transfer for each run of a scattered target beats packing them */
+    SYSTEM_CALL_BYTES = 2048, /* up to here, a message on a node is cheaper than a system call */
+    ROUND_TRIP_BYTES =
+        1 << 16, /* from here, asking where attached memory lies costs less than copying through packets */
+};
+
+bool measure_span(const struct buffer *buffer, struct span *span)
+{
+    const struct datatype *type = buffer->type;
+    MPI_Aint start, last;
+
+    return !__builtin_add_overflow((MPI_Aint)buffer->address, type->true_lb, &start) &&
+           !__builtin_mul_overflow(buffer->count - 1, type->extent, &last) &&
+           !__builtin_add_overflow(start, MIN(last, 0), &span->first) &&
+           !__builtin_add_overflow(start, MAX(last, 0), &span->end) &&
+           !__builtin_add_overflow(span->end, type->true_extent, &span->end);
+}
+
+static int check_range(struct operation *operation, MPI_Aint displacement, struct span *span)
+{
+    struct target *target = operation->target;
+    struct attachments *attachments = target->window->attachments;
+    MPI_Aint offset;
+    bool overflows = __builtin_mul_overflow(displacement, target->unit, &offset);
+
+    operation->place.address = (void *)offset;
+    if (overflows || !measure_span(&operation->place, span))
+        return error_new(MPI_ERR_RMA_RANGE, "the target buffer at displacement %" PRIdPTR " is beyond any address",
+                         displacement);
+    if (!attachments && (span->first < 0 || span->end > target->size))
+        return error_new(MPI_ERR_RMA_RANGE,
+                         "the operation reaches bytes %" PRIdPTR " to %" PRIdPTR
+                         " of rank %d's window, which has %" PRIdPTR "\n"
+                         "target_disp is %" PRIdPTR ", and counts in that rank's disp_unit of %" PRIdPTR " bytes.",
+                         span->first, span->end - 1, target->rank, target->size, displacement, target->unit);
+    if (attachments && target == target->window->self &&
+        !attachments_locate(attachments, span->first, span->end, NULL) &&
+        !attachments_cover(attachments, &operation->place, 0, buffer_size(&operation->place)))
+        return error_new(MPI_ERR_RMA_RANGE,
+                         "the operation reaches addresses %#" PRIxPTR " to %#" PRIxPTR
+                         ", which this rank has not attached to the window",
+                         span->first, span->end - 1);
+    return MPI_SUCCESS;
+}
+
+void operation_apply(const struct operation *operation, const struct buffer *place)
+{
+    if (operation->result.type) buffer_copy(&operation->result, place, operation->bytes);
+    combine(&operation->update, &operation->source, place, 0, operation->bytes);
+}
+
+static struct buffer place_at_base(const struct operation *operation)
+{
+    struct buffer place = operation->place;
+
+    place.address = (void *)(operation->target->base + (uintptr_t)place.address);
+    return place;
+}
+
+static int perform_atomic(struct operation *operation)
+{
+    struct target *target = operation->target;
+    struct window *window = target->window;
+    struct datatype *element = operation->update.element;
+    struct buffer place = place_at_base(operation);
+
+    if (window->atomics == ATOMICS_PROCESSOR) return atomics_perform(operation, &place);
+    if (window->atomics == ATOMICS_FABRIC && atomics_fit((uintptr_t)buffer_start(&place), element) &&
+        fabric_does_atomics_on(window, element))
+        return perform_by_fabric(operation, target->remote);
+    if (target != window->self) return perform_by_messages(operation);
+    operation_apply(operation, &place);
+    return MPI_SUCCESS;
+}
+
+static int count_down(void *context, MPI_Aint displacement, MPI_Count bytes)
+{
+    MPI_Count *runs_left = context;
+
+    return --*runs_left < 0;
+}
+
+static bool has_long_runs(const struct operation *operation)
+{
+    MPI_Count runs_left = MAX(operation->bytes / LONG_RUN_BYTES, 1);
+
+    return buffer_is_one_run(&operation->place) ||
+           !buffer_visit_runs(&operation->place, 0, operation->bytes, count_down, &runs_left);
+}
+
+/* A message needs the target's attention, so it is preferred only where the epoch waits for that anyway. */
+static bool message_beats_kernel(const struct operation *operation)
+{
+    enum epoch epoch = operation->target->window->epoch;
+
+    return operation->bytes <= SYSTEM_CALL_BYTES &&
+           (epoch == EPOCH_FENCE || (epoch == EPOCH_START && !operation->result.type));
+}
+
+static bool suits_messages(const struct operation *operation)
+{
+    const struct target *target = operation->target;
+
+    return target->route == ROUTE_MESSAGES || (target->route == ROUTE_KERNEL && message_beats_kernel(operation)) ||
+           (target->window->attachments && operation->bytes < ROUND_TRIP_BYTES) || !has_long_runs(operation);
+}
+
+static int perform_transfer(struct operation *operation, const struct span *span)
+{
+    struct target *target = operation->target;
+    struct remote_address remote = target->remote;
+
+    if (target->route == ROUTE_MAPPED) {
+        struct buffer place = place_at_base(operation);
+
+        operation_apply(operation, &place);
+        return MPI_SUCCESS;
+    }
+    if (suits_messages(operation)) return perform_by_messages(operation);
+    if (target->window->attachments) {
+        bool refused;
+        int err = locate_by_message(target, span, &remote, &refused);
+
+        if (err || refused) return err ? err : perform_by_messages(operation);
+        if (operation->source.type) target->remote = remote; /* a flush may have to read there */
+        remote = remote_after(remote, -span->first);
+    }
+    if (target->route == ROUTE_FABRIC) return perform_by_fabric(operation, remote);
+    return perform_by_kernel(operation) ? MPI_SUCCESS : perform_by_messages(operation);
+}
+
+int window_perform(struct operation *operation, MPI_Aint displacement)
+{
+    struct span span;
+    int err = likely(operation->target->open_route) ? MPI_SUCCESS : epoch_admit(operation->target);
+
+    if (!err && operation->bytes) {
+        err = check_range(operation, displacement, &span);
+        if (!err) err = operation->atomic ? perform_atomic(operation) : perform_transfer(operation, &span);
+    }
+    return err;
+}

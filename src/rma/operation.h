@@ -1,0 +1,115 @@
+/* One-sided operations. The window_try functions are the short ways for the commonest cases: each either does all of
+ * an operation, or nothing. window_perform does any, and finds the errors. */
+#pragma once
+
+#include "rma/combine.h"
+#include "rma/dialogue.h"
+
+struct operation {
+    struct target *target;
+    struct buffer place;          /* its address is an offset from the target's base */
+    struct buffer source, result; /* the type is NULL for one that the operation lacks */
+    MPI_Count bytes;              /* of the packed forms */
+    struct update update;
+    bool atomic;
+    struct request *request; /* a route that will complete it takes it, and leaves NULL */
+};
+
+/* The caller gives `place` its count and type. */
+int window_perform(struct operation *operation, MPI_Aint displacement);
+
+/* The addresses from the lowest that a buffer touches to just past the highest. False when they overflow. */
+bool measure_span(const struct buffer *buffer, struct span *span);
+
+/* Does the operation on `place`, which is in this process, with no regard for other updaters. */
+void operation_apply(const struct operation *operation, const struct buffer *place);
+
+static inline bool operation_is_contiguous_here(const struct operation *operation)
+{
+    return (!operation->source.type || buffer_is_one_run(&operation->source)) &&
+           (!operation->result.type || buffer_is_one_run(&operation->result));
+}
+
+/* In messages.c */
+int perform_by_messages(struct operation *operation);
+
+/* Asks the owner of a dynamic window for the remote address of a span, which it refuses unless one region holds it. */
+int locate_by_message(struct target *target, const struct span *span, struct remote_address *remote, bool *refused);
+
+/* In direct.c. `remote` stands for offset 0. */
+int perform_by_fabric(struct operation *operation, struct remote_address remote);
+bool perform_by_kernel(const struct operation *operation);
+bool fabric_does_atomics_on(struct window *window, struct datatype *element);
+
+static inline struct remote_address remote_after(struct remote_address remote, MPI_Aint offset)
+{
+    return (struct remote_address){remote.address + offset, remote.key};
+}
+
+static ALWAYS_INLINE void fabric_write(struct target *target, const void *source, size_t bytes,
+                                       struct remote_address remote, struct tally *tally)
+{
+    if (target->window->writes_go_ahead) {
+        target->writes_ahead = true;
+        device_write_ahead(target->process, source, bytes, remote, tally);
+    } else {
+        target->unread_writes = true;
+        device_write(target->process, source, bytes, remote, tally);
+    }
+}
+
+/* The target with this rank, if `bytes` bytes at `displacement` are within its window, and otherwise NULL. */
+static ALWAYS_INLINE struct target *window_reach(struct window *window, int rank, MPI_Aint displacement, size_t bytes,
+                                                 MPI_Aint *offset)
+{
+    if (unlikely((unsigned)rank >= (unsigned)window->size)) return NULL;
+
+    struct target *target = &window->targets[(unsigned)rank];
+    if (unlikely(__builtin_mul_overflow(displacement, target->unit, offset) || *offset < 0)) return NULL;
+    return likely(*offset + bytes <= (size_t)target->size) ? target : NULL;
+}
+
+/* A call to memmove would cost more than the rest of a Put of one word. */
+static ALWAYS_INLINE void move_bytes(void *to, const void *from, size_t bytes)
+{
+    if (bytes == 8)
+        memmove(to, from, 8);
+    else if (bytes == 4)
+        memmove(to, from, 4);
+    else
+        memmove(to, from, bytes);
+}
+
+/* For these two, `bytes` is above 0. */
+
+static ALWAYS_INLINE bool window_try_put(struct window *window, int rank, MPI_Aint displacement, const void *source,
+                                         size_t bytes)
+{
+    MPI_Aint offset;
+    struct target *target = window_reach(window, rank, displacement, bytes, &offset);
+
+    if (unlikely(!target)) return false;
+    if (target->open_route == ROUTE_MAPPED)
+        move_bytes((void *)(target->base + offset), source, bytes);
+    else if (target->open_route == ROUTE_FABRIC)
+        fabric_write(target, source, bytes, remote_after(target->remote, offset), &target->transfers);
+    else
+        return false;
+    return true;
+}
+
+static ALWAYS_INLINE bool window_try_get(struct window *window, int rank, MPI_Aint displacement, void *result,
+                                         size_t bytes)
+{
+    MPI_Aint offset;
+    struct target *target = window_reach(window, rank, displacement, bytes, &offset);
+
+    if (unlikely(!target)) return false;
+    if (target->open_route == ROUTE_MAPPED)
+        move_bytes(result, (void *)(target->base + offset), bytes);
+    else if (target->open_route == ROUTE_FABRIC)
+        device_read(target->process, result, bytes, remote_after(target->remote, offset), &target->transfers);
+    else
+        return false;
+    return true;
+}

@@ -1,0 +1,156 @@
+/* Everything here comes from the wire. What is malformed or out of bounds is refused, and touches nothing. */
+#include "rma/serve.h"
+
+#include "rma/attached.h"
+#include "rma/combine.h"
+#include "rma/dialogue.h"
+#include "rma/epoch.h"
+#include "rma/operation.h"
+
+#include <stdlib.h>
+
+static void answer(struct target *origin, bool refused, const struct buffer *data, MPI_Count offset, size_t bytes)
+{
+    struct dialogue *dialogue = dialogue_with(origin);
+    unsigned flags = (refused ? ANSWER_REFUSED : 0) | (dialogue->refused_update ? ANSWER_UPDATE_WAS_REFUSED : 0);
+
+    dialogue->refused_update = false;
+    dialogue_say(origin, COMMAND_ANSWER, flags, refused ? NULL : &(struct cargo){NULL, 0, data, offset, bytes});
+}
+
+static struct datatype *named_type(uintptr_t handle)
+{
+    return handle < PREDEFINED_HANDLES ? object_of((void *)handle, OBJECT_DATATYPE) : NULL;
+}
+
+static bool find_update(const struct command *command, const struct slice *slice, struct update *update)
+{
+    struct datatype *element = named_type(slice->element), *index = named_type(slice->index);
+    size_t bytes = slice->bytes, length = command->length - sizeof *slice;
+
+    if (element && index) element = datatype_pair(element, index);
+    if (!element || !element->size || bytes % element->size) return false;
+    *update = (struct update){(MPI_Op)(uintptr_t)command->value, element, NULL};
+    if (update->op != MPI_OP_NULL)
+        return can_accumulate(update->op, element) && length == (update->op == MPI_NO_OP ? 0 : bytes);
+    update->compare = (const char *)(slice + 1) + bytes;
+    return bytes <= SWAP_BYTES_LIMIT && length == 2 * bytes;
+}
+
+/* Gives the whole target of the slice's operation, if the slice lies within it and it within the window. */
+static bool find_place(struct target *origin, const struct slice *slice, struct buffer *place)
+{
+    struct window *window = origin->window;
+    struct dialogue *dialogue = dialogue_with(origin);
+    struct span span;
+    MPI_Count size;
+
+    *place = buffer_of_bytes((void *)slice->displacement, slice->count);
+    if (slice->described) place->type = dialogue->type;
+    if (!place->type || slice->count <= 0 || __builtin_mul_overflow(slice->count, place->type->size, &size) ||
+        slice->offset < 0 || slice->offset > size - slice->bytes || !measure_span(place, &span))
+        return false;
+    if (!window->attachments) {
+        place->address = (void *)(window->self->base + slice->displacement);
+        return span.first >= 0 && span.end <= window->self->size;
+    }
+    if (attachments_locate(window->attachments, span.first, span.end, NULL)) return true;
+
+    /* The first slice decides for all, so that an operation which is partly outside does nothing at all. */
+    if (!slice->offset) dialogue->refusing = !attachments_cover(window->attachments, place, 0, size);
+    return !dialogue->refusing && attachments_cover(window->attachments, place, slice->offset, slice->bytes);
+}
+
+static void serve_slice(struct target *origin, const struct command *command, const struct slice *slice)
+{
+    struct dialogue *dialogue = dialogue_with(origin);
+    struct buffer place;
+    struct update update;
+    bool sound = command->length >= sizeof *slice && slice->bytes <= dialogue_room(dialogue) &&
+                 find_update(command, slice, &update) && find_place(origin, slice, &place);
+
+    if (command->kind == COMMAND_FETCH)
+        answer(origin, !sound, &place, sound ? slice->offset : 0, sound ? slice->bytes : 0);
+    else if (!sound)
+        dialogue->refused_update = true;
+    if (!sound) return;
+
+    struct buffer source = buffer_of_bytes(slice + 1, slice->bytes);
+    combine(&update, &source, &place, slice->offset, slice->bytes);
+}
+
+static void serve_describe(struct target *origin, const struct command *command, const struct part *part)
+{
+    struct dialogue *dialogue = dialogue_with(origin);
+
+    object_release(dialogue->type);
+    dialogue->type = NULL;
+    if (command->length <= sizeof *part) return;
+    if (!part->offset) dialogue->type_length = 0;
+    if (part->offset != dialogue->type_length) return;
+
+    size_t length = command->length - sizeof *part;
+    char *bytes = realloc(dialogue->type_bytes, dialogue->type_length + length);
+    if (!bytes) return;
+    memcpy(bytes + dialogue->type_length, part + 1, length);
+    dialogue->type_bytes = bytes;
+    dialogue->type_length += length;
+    if (dialogue->type_length < part->total) return;
+
+    if (datatype_import(bytes, dialogue->type_length, &dialogue->type)) dialogue->type = NULL;
+    free(bytes);
+    dialogue->type_bytes = NULL;
+    dialogue->type_length = 0;
+}
+
+static void serve_locate(struct target *origin, const struct command *command, const struct span *span)
+{
+    struct attachments *attachments = origin->window->attachments;
+    struct remote_address remote = {0};
+    struct buffer data = buffer_of_bytes(&remote, sizeof remote);
+    bool found = attachments && command->length == sizeof *span &&
+                 attachments_locate(attachments, span->first, span->end, command->value ? &remote : NULL);
+
+    answer(origin, !found, &data, 0, sizeof remote);
+}
+
+static void serve_command(struct target *sender, const struct command *command)
+{
+    const void *cargo = command + 1;
+
+    switch (command->kind) {
+    case COMMAND_UPDATE:
+    case COMMAND_FETCH: serve_slice(sender, command, cargo); break;
+    case COMMAND_DESCRIBE: serve_describe(sender, command, cargo); break;
+    case COMMAND_LOCATE: serve_locate(sender, command, cargo); break;
+    case COMMAND_FLUSH: answer(sender, false, NULL, 0, 0); break;
+    case COMMAND_ANSWER: dialogue_take_answer(sender, command->value, cargo, command->length); break;
+    case COMMAND_LOCK: lock_claim_for(sender, command->value); break;
+    case COMMAND_GRANT: sender->granted = true; break;
+    case COMMAND_UNLOCK: lock_release_for(sender, command->value); break;
+    case COMMAND_POST: sender->heard.posted = command->value; break;
+    case COMMAND_COMPLETE: signals_from_origin(sender)->completed = command->value; break;
+    default: break;
+    }
+}
+
+void serve_notice(int process, const void *bytes, size_t length)
+{
+    const struct notice_head *head = bytes;
+    struct window *window = length >= sizeof *head ? window_named(head->window) : NULL;
+
+    if (!window || !window->self->board || head->sender < 0 || head->sender >= window->size) return;
+
+    struct target *sender = &window->targets[head->sender];
+    if (sender->process != process || sender == window->self) return;
+
+    for (size_t at = sizeof *head; at + sizeof(struct command) <= length;) {
+        const struct command *command = (const struct command *)((const char *)bytes + at);
+
+        at += sizeof *command;
+        if (command->length > length - at) break;
+        serve_command(sender, command);
+        at += ROUND_UP((size_t)command->length, 8);
+    }
+    dialogue_send(sender);
+}

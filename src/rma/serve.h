@@ -1,0 +1,6 @@
+/* The target's side of the commands in dialogue.h. */
+#pragma once
+
+#include "core/device.h"
+
+notice_handler serve_notice;
