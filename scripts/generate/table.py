@@ -69,6 +69,8 @@ class Parameter:
         readable = self.is_array or self.kind in ("buffer", "string", "Status", "F08_status")
         if readable and self.is_input and "mutable" not in self.marks:
             element = f"const {element}"
+        if self.kind == "weight":  # were it declared as an array, compilers would warn of MPI_UNWEIGHTED
+            return f"{element} *{self.name}"
         if self.is_array:
             return f"{element} {self.name}[]" + "".join(f"[{size}]" for size in self.dimensions[1:])
         if self.kind.startswith("string"):

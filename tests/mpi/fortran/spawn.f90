@@ -42,7 +42,7 @@ contains
 
     do child = 1, merge(size(lines), 0, rank == 0)
       call MPI_Recv(line, len(line), MPI_CHARACTER, child - 1, 0, other, MPI_STATUS_IGNORE)
-      call expect(line == lines(child), 'the arguments '//lines(child))
+      call expect(line == lines(child), 'the arguments '//trim(lines(child))//', not '//trim(line))
     end do
     call MPI_Comm_disconnect(other)
   end subroutine
