@@ -62,9 +62,9 @@ contains
     call expect(all(codes == MPI_SUCCESS), 'the codes of the children')
     call expect_reports([character(40) :: '[two words][exactly_fits]', '[one]'])
     call MPI_Comm_spawn(commands(1), MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, other, MPI_ERRCODES_IGNORE)
-    call expect_reports([''])
+    call expect_reports([' '])
     call MPI_Comm_spawn_multiple(1, commands, MPI_ARGVS_NULL, [1], [MPI_INFO_NULL], 0, MPI_COMM_WORLD, other, codes)
-    call expect_reports([''])
+    call expect_reports([' '])
   end subroutine
 
 end program
