@@ -1,0 +1,7 @@
+# bench/race compiles these itself, for each MPI. They are built here to be run by hand, and so that they keep compiling.
+add_executable(mpibench cases/main.c cases/messages.c cases/collectives.c cases/windows.c cases/files.c)
+target_link_libraries(mpibench PRIVATE mpi_abi)
+
+add_executable(limits limits.c)
+target_include_directories(limits SYSTEM PRIVATE ${FABRIC_INCLUDE_DIRS})
+target_link_libraries(limits PRIVATE ${FABRIC_LINK_LIBRARIES})

@@ -1,0 +1,88 @@
+"""What is raced: the scenes, their cases, and Weft's targets in them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Route = Literal["node", "tcp"]
+
+WINDOW_CASES = ("put:8", "get:8", "put:1m", "get:1m", "fetch_and_op:8", "pscw:8", "fence:8")
+MAIN_CASES = (
+    *("pingpong:8", "pingpong:1k", "pingpong:16k", "pingpong:4m", "touched:256k", "stream:8", "stream:64k"),
+    *("vector:64k", "reverse:8", "barrier", "allreduce:8", "allreduce:1m", "bcast:1m", "alltoall:1k", "dup"),
+    *WINDOW_CASES,
+)
+VARIANT_CASES = (
+    *("touched:8", "touched:4k", "touched:32k", "touched:4m", "wildcard:8", "wildcard:16k"),
+    *("vector:1k", "vector:1m", "structs:1k", "structs:256k"),
+)
+UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20}
+SWEEP_CASES = (
+    "pingpong:0",
+    *(f"pingpong:{1 << power}{unit}" for unit in UNITS for power in range(7 if unit == "m" else 10)),
+)
+
+# The wall-clock time of the whole job, in milliseconds. The race measures this one itself.
+JOB = "job"
+
+
+@dataclass(frozen=True)
+class Limit:
+    """Weft's time in `case` should be at most `factor` times the machine's, or `slack` microseconds more."""
+
+    name: str
+    case: str
+    factor: float | None = None
+    slack: float = 0
+
+
+@dataclass(frozen=True)
+class Scene:
+    name: str
+    title: str
+    cases: tuple[str, ...]
+    route: Route = "node"
+    ranks: int = 2
+    options: tuple[str, ...] = ()
+    rounds: int = 3
+    seconds: float = 0.04
+    mean_target: float | None = None
+    worst_target: float | None = None
+    limits: tuple[Limit, ...] = ()
+    plotted: bool = False
+    weft_alone: bool = False  # unless peers are named
+
+
+NODE_LIMITS = (
+    Limit("cache_line", "pingpong:8", 1.3),
+    Limit("two_lines", "pingpong:8"),
+    Limit("memcpy", "pingpong:4m", 1.1),
+)
+TCP_LIMITS = (Limit("libfabric", "pingpong:8", 1.05, 0.05), Limit("fi_pingpong", "pingpong:8", 1.1))
+ALLREDUCES = ("allreduce:8", "allreduce:1m")
+
+SCENES = (
+    Scene("node", "One node, 2 ranks", MAIN_CASES, mean_target=0.7, worst_target=1.1, limits=NODE_LIMITS),
+    Scene("tcp", "TCP on loopback, 2 ranks", MAIN_CASES, "tcp", mean_target=0.9, worst_target=1.2, limits=TCP_LIMITS),
+    Scene("crowded", "8 ranks on 2 cores", ALLREDUCES, ranks=8, mean_target=0.8, worst_target=1),
+    Scene("empty", "A whole empty job of 2 ranks", (JOB,), rounds=5, mean_target=0.6),
+    Scene("file", "A collective write, 2 ranks", ("write_3d:256k", "write_3d:16m"), worst_target=1),
+    Scene("variants", "Used buffers, wildcards and derived types", VARIANT_CASES, seconds=0.02),
+    Scene("threads", "MPI_THREAD_MULTIPLE", ("pingpong:8", "stream:8", "allreduce:8"), options=("--threads",)),
+    Scene("idle", "2 busy ranks among 16", ("pingpong:8", "wildcard:8"), ranks=16, options=("--pin",), rounds=1),
+    Scene("sweep-node", "Ping-pong on one node", SWEEP_CASES, rounds=1, seconds=0.02, plotted=True),
+    Scene("sweep-tcp", "Ping-pong over TCP", SWEEP_CASES, "tcp", rounds=1, seconds=0.02, plotted=True),
+    *(
+        Scene(f"scale-{ranks}", f"A ring of {ranks} ranks", (JOB, "memory"), ranks=ranks, rounds=1, weft_alone=True)
+        for ranks in (16, 64, 256)
+    ),
+)
+
+
+def bytes_of(case: str) -> int:
+    size = case.partition(":")[2] or "0"
+    digits = size.rstrip("km")
+    return int(digits) * UNITS[size[len(digits) :]]
+
+
+def uses_windows(case: str) -> bool:
+    return case.partition(":")[0] in {name.partition(":")[0] for name in WINDOW_CASES}
