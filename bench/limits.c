@@ -21,7 +21,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { BATCHES = 15, COPIED_BYTES = 4 << 20 };
+enum { BATCHES = 101, COPIED_BYTES = 4 << 20 };
 
 /* The two sides are processes on a core each. Neighbouring lines are fetched together, hence twice a line. */
 static struct shared {
@@ -77,7 +77,7 @@ static void pass_baton(void)
 
 static double time_cache_line(void)
 {
-    return median_time(pass_baton, 20000) / 2;
+    return median_time(pass_baton, 1000) / 2;
 }
 
 static void pass_lines(void)
@@ -92,7 +92,7 @@ static void pass_lines(void)
 
 static double time_two_lines(void)
 {
-    return median_time(pass_lines, 20000) / 2;
+    return median_time(pass_lines, 1000) / 2;
 }
 
 static char source[COPIED_BYTES], destination[COPIED_BYTES];
@@ -106,7 +106,7 @@ static void copy_once(void)
 static double time_memcpy(void)
 {
     memset(source, 1, sizeof source);
-    return side == 0 ? median_time(copy_once, 10) : 0;
+    return side == 0 ? median_time(copy_once, 2) : 0;
 }
 
 static struct fid_ep *endpoint;
@@ -163,7 +163,7 @@ static void bounce_word(void)
 static double time_libfabric(void)
 {
     open_endpoint();
-    return median_time(bounce_word, 500) / 2;
+    return median_time(bounce_word, 50) / 2;
 }
 
 static double measure(const char *limit)
