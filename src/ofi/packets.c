@@ -100,11 +100,13 @@ static void finish_receive(struct operation *operation, const struct fi_cq_tagge
     push(&pool.to_repost, slot);
 }
 
+/* The buffers take any secret, so that a wrong packet is dropped and does not clog the provider. They still name the
+ * right one, which libfabric 1.17's shm compares for a packet that came before its buffer. */
 static ssize_t repost(void)
 {
     for (struct slot *slot; (slot = pool.to_repost); pool.to_repost = slot->next) {
-        ssize_t error = fi_trecv(fabric.endpoint, slot->packet, pool.packet_size, pool.descriptor, FI_ADDR_UNSPEC, 0,
-                                 TAG_REST, slot);
+        ssize_t error = fi_trecv(fabric.endpoint, slot->packet, pool.packet_size, pool.descriptor, FI_ADDR_UNSPEC,
+                                 fabric.secret, TAG_REST, slot);
         if (error) return error;
     }
     return 0;
