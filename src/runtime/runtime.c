@@ -198,7 +198,10 @@ static void say_once(const char *reason)
     int milliseconds = MIN(job.rank, 4) * 100 + job.rank % 16 * 25;
 
     usleep(milliseconds * MILLISECOND / MICROSECOND);
-    if (client.another_has_spoken) return;
+    if (client.another_has_spoken) {
+        sleep(5); /* prterun can hang when a second rank aborts while it ends the job */
+        return;
+    }
     log_message("%s", reason);
     PMIx_Notify_event(EVENT_SPOKEN, &client.self, PMIX_RANGE_NAMESPACE, NULL, 0, NULL, NULL);
 }
