@@ -10,7 +10,7 @@
 
 /* In the order of enum algorithm. */
 static const char algorithm_names[] =
-    "auto|shared|binomial|bruck|chain|dissemination|doubling|halving|linear|pairwise|ring|scatter";
+    "auto|shared|allreduce|binomial|bruck|chain|dissemination|doubling|halving|linear|pairwise|ring|scatter";
 
 static const struct {
     const char *name, *algorithms;
@@ -19,7 +19,7 @@ static const struct {
     [COLL_BCAST] = {"bcast", "auto|binomial|scatter|shared"},
     [COLL_REDUCE] = {"reduce", "auto|binomial|halving|pairwise|shared"},
     [COLL_ALLREDUCE] = {"allreduce", "auto|doubling|halving|pairwise|shared"},
-    [COLL_REDUCE_SCATTER] = {"reduce_scatter", "auto|doubling|halving|pairwise|shared"},
+    [COLL_REDUCE_SCATTER] = {"reduce_scatter", "auto|allreduce|halving|pairwise|shared"},
     [COLL_ALLGATHER] = {"allgather", "auto|bruck|ring|shared"},
     [COLL_ALLTOALL] = {"alltoall", "auto|bruck|pairwise|shared"},
     [COLL_SCAN] = {"scan", "auto|doubling|chain"},

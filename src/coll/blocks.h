@@ -72,5 +72,5 @@ static inline MPI_Count blocks_total(const struct blocks *blocks, int count)
 /* Where part `index` starts when `count` items are dealt into `parts` parts that differ by at most one. */
 static inline MPI_Count even_cut(MPI_Count count, int parts, int index)
 {
-    return count / parts * index + MIN(index, count % parts);
+    return count / parts * index + count % parts * index / parts;
 }

@@ -106,7 +106,7 @@ static void reduce_scatter(struct schedule *schedule, const struct collective *c
     struct buffer input = blocks_range(&shares, 0, all->size);
     enum algorithm algorithm = choose_reduction(COLL_REDUCE_SCATTER, all->size, &input);
 
-    if (algorithm != ALGORITHM_DOUBLING) {
+    if (algorithm != ALGORITHM_ALLREDUCE) {
         build_reduce_scatter(schedule, all, &shares, call->receive.first, algorithm);
         return;
     }

@@ -192,7 +192,9 @@ static struct buffer pairwise(struct schedule *schedule, const struct team *team
 enum algorithm choose_reduction(enum collective_kind kind, int size, const struct buffer *input)
 {
     MPI_Count bytes = buffer_size(input);
-    enum algorithm for_short = kind == COLL_REDUCE ? ALGORITHM_BINOMIAL : ALGORITHM_DOUBLING;
+    enum algorithm for_short = kind == COLL_REDUCE      ? ALGORITHM_BINOMIAL
+                               : kind == COLL_ALLREDUCE ? ALGORITHM_DOUBLING
+                                                        : ALGORITHM_ALLREDUCE;
     MPI_Count long_from = kind == COLL_REDUCE_SCATTER ? 2 * KIB : size > 3 ? 16 * KIB : 256 * KIB;
 
     if (!bytes || size == 1) return for_short;

@@ -239,7 +239,9 @@ struct request *run_in_background(struct schedule *schedule, const struct routes
 
 int collective_awaited(const struct request *request, struct request *const **transfers)
 {
-    if (request->class != &nonblocking_class && request->class != &persistent_class) return 0;
+    /* By name, since the Fortran bindings may give a request a copy of its class. */
+    const char *name = request->class ? request->class->name : NULL;
+    if (name != nonblocking_class.name && name != persistent_class.name) return 0;
 
     const struct run *run = request->owner;
     *transfers = run->transfers;

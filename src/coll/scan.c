@@ -22,7 +22,7 @@ static void doubling(struct schedule *schedule, const struct team *team, int fir
 static void chain(struct schedule *schedule, const struct team *team, int first, struct buffer prefix)
 {
     int rank = team->rank, segments = MIN(buffer_size(&prefix) / SEGMENT_BYTES + 1, MOST_SEGMENTS);
-    struct buffer incoming = schedule_scratch(schedule, even_cut(prefix.count, segments, 1), prefix.type);
+    struct buffer incoming = schedule_scratch(schedule, prefix.count / segments + 1, prefix.type);
 
     for (int i = 0; i < segments; i++) {
         MPI_Count begin = even_cut(prefix.count, segments, i);
