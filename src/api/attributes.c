@@ -88,6 +88,8 @@ int get_attribute(enum object_kind kind, enum language language, const void *han
 
     if (!err) err = check_not_null(value, "attribute_val");
     if (err) return err;
+    *flag = false;
+    if (kind == OBJECT_COMM && keyval == MPI_UNIVERSE_SIZE && !job.universe_size) return MPI_SUCCESS;
     *flag = kind == OBJECT_COMM
                 ? comm_predefined_attribute(keyval, value)
                 : kind == OBJECT_WIN && window_predefined_attribute((struct holder *)owner.object, keyval, value);

@@ -87,9 +87,10 @@ int api_comm_set_name(MPI_Comm handle, const char *name)
 int api_comm_get_name(MPI_Comm handle, char *name, int *length)
 {
     struct comm *comm;
-    int err = check_comm(handle, &comm);
+    bool is_null = handle == MPI_COMM_NULL;
+    int err = is_null ? MPI_SUCCESS : check_comm(handle, &comm);
 
-    if (!err) *length = (int)(stpcpy(name, comm->holder.name) - name);
+    if (!err) *length = (int)(stpcpy(name, is_null ? "MPI_COMM_NULL" : comm->holder.name) - name);
     return err;
 }
 

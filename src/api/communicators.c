@@ -143,7 +143,7 @@ static int endow(int err, struct comm *made, const struct endowment *given, MPI_
     if (made) holder_set_errhandler(&made->holder, given->errhandler);
     comm_take_hints(made, given->hints);
     *result = comm_handle(made);
-    return api_blame_handler(given->errhandler, err);
+    return err;
 }
 
 static int check_own_group(MPI_Group handle, const char *argument, struct group **group)

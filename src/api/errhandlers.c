@@ -50,8 +50,10 @@ static int set_errhandler(enum object_kind kind, const void *handle, MPI_Errhand
     int err = check_holder(kind, handle, &holder);
 
     if (!err) err = check_errhandler(errhandler_handle, kind, &errhandler);
-    if (!err) holder_set_errhandler(holder, errhandler);
-    return err;
+    if (err) return err;
+    holder_set_errhandler(holder, errhandler);
+    errhandler_note_choice(holder);
+    return MPI_SUCCESS;
 }
 
 static int get_errhandler(enum object_kind kind, const void *handle, MPI_Errhandler *errhandler)

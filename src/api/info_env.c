@@ -55,7 +55,6 @@ static void describe(struct info *info, int argc, char **argv)
     info_set(info, "host", system.nodename);
     info_set(info, "arch", system.machine);
     offer(info, "wdir", get_current_dir_name());
-    if (world_session) info_set(info, "thread_level", thread_level_name(world_session->thread_level));
     if (job.initial_errhandler) offer(info, "mpi_initial_errhandler", memory_format("%s", job.initial_errhandler));
     offer(info, MEMORY_KINDS, memory_kinds_granted(job.memory_kinds));
 }
@@ -63,12 +62,14 @@ static void describe(struct info *info, int argc, char **argv)
 void info_env_update(void)
 {
     describe(&environment, 0, NULL);
+    if (world_session) info_set(&environment, "thread_level", thread_level_name(world_session->thread_level));
 }
 
 int api_info_create_env(int argc, char **argv, MPI_Info *handle)
 {
     struct info *info = info_new();
 
+    job_learn();
     describe(info, argc, argv);
     *handle = info_handle(info);
     return MPI_SUCCESS;

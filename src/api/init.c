@@ -43,7 +43,7 @@ int api_init_thread(int *argc, char ***argv, int required, int *provided)
         return error_new(MPI_ERR_ARG, "required is %d, which is no thread level\nUse an MPI_THREAD_ constant.",
                          required);
 
-    int err = session_open(required, NULL, errhandler_initial(), &session);
+    int err = session_open(required, NULL, errhandler_predefined(MPI_ERRORS_ARE_FATAL), &session);
     if (err) return err;
     err = world_create(session, errhandler_initial());
     world_state = WORLD_OPEN;
@@ -102,7 +102,7 @@ int api_session_init(MPI_Info info, MPI_Errhandler errhandler_handle, MPI_Sessio
     program_uses_sessions = true;
     err = open_session(info, errhandler, &session);
     *handle = err ? MPI_SESSION_NULL : object_handle(&session->holder.object);
-    return api_blame_handler(errhandler, err);
+    return err;
 }
 
 int api_session_finalize(MPI_Session *handle)

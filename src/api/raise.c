@@ -5,6 +5,7 @@
 #include "base/lock.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "comm/session.h"
 #include "runtime/runtime.h"
 
 #include <stdio.h>
@@ -12,9 +13,10 @@
 typedef void c_handler(void *handle, int *code, ...);
 typedef void fortran_handler(int *handle, int *code);
 
-/* References, for this thread's next api_raise. */
+/* A reference, for this thread's next api_raise. */
 static _Thread_local struct holder *blamed_holder;
-static _Thread_local struct errhandler *blamed_handler;
+
+static bool self_has_own_handler;
 
 int api_blame(struct holder *holder, int err)
 {
@@ -22,14 +24,10 @@ int api_blame(struct holder *holder, int err)
     return err;
 }
 
-int api_blame_handler(struct errhandler *errhandler, int err)
-{
-    if (err && !blamed_handler) blamed_handler = object_retain(errhandler);
-    return err;
-}
-
 struct errhandler *errhandler_initial(void)
 {
+    job_learn();
+
     int choice =
         text_find_choice(job.initial_errhandler ? job.initial_errhandler : "", "mpi_errors_return|mpi_errors_abort");
 
@@ -38,12 +36,23 @@ struct errhandler *errhandler_initial(void)
                                                : MPI_ERRORS_ARE_FATAL);
 }
 
+void errhandler_note_choice(const struct holder *holder)
+{
+    if (holder == object_of(MPI_COMM_SELF, OBJECT_COMM)) self_has_own_handler = true;
+}
+
+/* Before MPI 4 such errors went to MPI_COMM_WORLD, and most programs still set a handler only there. */
+static struct holder *holder_of_last_resort(void)
+{
+    return object_of(self_has_own_handler ? MPI_COMM_SELF : MPI_COMM_WORLD, OBJECT_COMM);
+}
+
 /* NULL outside the world model, when the handle names nothing. */
 static struct holder *holder_to_blame(enum object_kind kind, const void *handle)
 {
     struct holder *holder = blamed_holder ? blamed_holder : object_of(handle, kind);
 
-    if (!holder) return kind == OBJECT_FILE ? &holder_of_no_file : object_of(MPI_COMM_SELF, OBJECT_COMM);
+    if (!holder) return kind == OBJECT_FILE ? &holder_of_no_file : holder_of_last_resort();
 
     struct comm *comm = object_of(holder, OBJECT_COMM);
     return comm && comm->errors_to ? comm->errors_to : holder;
@@ -77,13 +86,15 @@ void errhandler_invoke(struct errhandler *errhandler, struct holder *holder, con
 
 int api_raise(const char *call, enum object_kind kind, const void *handle, int err)
 {
-    struct errhandler *errhandler = blamed_handler;
-    struct holder *holder = errhandler ? NULL : object_retain(holder_to_blame(kind, handle));
+    bool handler_is_given = kind == OBJECT_ERRHANDLER && error_class_of(err) != MPI_ERR_ERRHANDLER;
+    struct errhandler *errhandler = handler_is_given ? object_of(handle, kind) : NULL;
+    struct holder *holder = errhandler ? NULL : holder_to_blame(kind, kind == OBJECT_ERRHANDLER ? NULL : handle);
 
-    if (!errhandler) errhandler = object_retain(holder ? holder->errhandler : errhandler_initial());
+    if (!errhandler) errhandler = holder ? holder->errhandler : errhandler_initial();
+    object_retain(errhandler);
+    object_retain(holder);
     object_release(blamed_holder);
     blamed_holder = NULL;
-    blamed_handler = NULL;
 
     err = error_add_context(err, call);
     errhandler_invoke(errhandler, holder, call, err);

@@ -29,14 +29,22 @@ static int64_t power(int64_t base, int exponent)
     return result;
 }
 
+static void consider_trial(struct search *search)
+{
+    int last = search->count - 1, gap = search->trial[0] - search->trial[last];
+
+    while (last && search->trial[last] == search->best[last]) last--;
+    if (gap > search->best_gap || (gap == search->best_gap && search->trial[last] < search->best[last])) return;
+    memcpy(search->best, search->trial, sizeof search->best);
+    search->best_gap = gap;
+}
+
 static void extend(struct search *search, int position, int rest)
 {
     int left = search->count - position;
 
     if (!left) {
-        int gap = search->trial[0] - search->trial[position - 1];
-        if (gap < search->best_gap) memcpy(search->best, search->trial, sizeof search->best);
-        search->best_gap = MIN(gap, search->best_gap);
+        consider_trial(search);
         return;
     }
     for (int i = 0; i < search->divisor_count; i++) {
@@ -45,7 +53,7 @@ static void extend(struct search *search, int position, int rest)
         if (rest % factor || power(factor, left) < rest) continue;
         search->trial[position] = factor;
 
-        int64_t least_that_wins = MAX((int64_t)search->trial[0] - search->best_gap + 1, 1);
+        int64_t least_that_wins = MAX((int64_t)search->trial[0] - search->best_gap, 1);
         if (power(least_that_wins, left - 1) > rest / factor) break;
         extend(search, position + 1, rest / factor);
     }

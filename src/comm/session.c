@@ -117,6 +117,11 @@ int session_close(struct session *session, bool for_good)
     return err ? err : closing_err;
 }
 
+void job_learn(void)
+{
+    if (!job.size && !settings_load() && !runtime_open()) runtime_close();
+}
+
 int sessions_open(void)
 {
     return library.sessions;

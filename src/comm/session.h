@@ -20,6 +20,9 @@ int session_close(struct session *session, bool for_good);
 
 int sessions_open(void);
 
+/* Fills in `job` if that can be done, for the calls that need it before the library opens. */
+void job_learn(void);
+
 /* Such as "MPI_THREAD_SINGLE", or NULL for a number that is no thread level; and back, or MPI_UNDEFINED. */
 const char *thread_level_name(int level);
 int thread_level_named(const char *name);

@@ -31,5 +31,6 @@ int grid_shift(const struct grid *grid, int rank, int dimension, int64_t distanc
 /* The neighbours of a node, which point into the graph. */
 struct neighbours graph_neighbours(const struct graph *graph, int node);
 
-/* Splits `number` into `count` factors in falling order, with the least gap between the first and the last. */
+/* Splits `number` into `count` factors in falling order, with the least gap between the first and the last, and
+ * among such the larger small ones. */
 void balanced_factors(int number, int count, int *factors);

@@ -88,7 +88,7 @@ int keyval_free(enum object_kind serves, int number)
     int err = find_keyval(serves, number, &keyval);
 
     if (err) return err;
-    if (keyval->freed) return error_new(MPI_ERR_KEYVAL, "keyval %d has been freed already", number);
+    if (keyval->freed) return MPI_SUCCESS; /* libraries free it in its delete callback, once for each attribute */
     keyval->freed = true;
     object_release(keyval);
     return MPI_SUCCESS;

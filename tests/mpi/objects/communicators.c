@@ -215,6 +215,8 @@ static void hints_and_names_are_not_inherited(void)
     expect_hint(child, "mpi_memory_alloc_kinds", "mpi,system");
     MPI_Comm_get_name(comm, name, &length);
     EXPECT_TEXT(name, " rows");
+    MPI_Comm_get_name(MPI_COMM_NULL, name, &length);
+    EXPECT_TEXT(name, "MPI_COMM_NULL");
     MPI_Comm_get_name(child, name, &length);
     EXPECT_EQUAL(length, 0);
     MPI_Comm_free(&child);

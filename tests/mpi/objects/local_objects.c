@@ -19,6 +19,12 @@ static const char *text_of(int code)
     return text;
 }
 
+static void the_world_stands_in_until_self_has_a_handler(void)
+{
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    EXPECT_ERROR(MPI_Group_size(MPI_GROUP_NULL, &(int){0}), MPI_ERR_GROUP);
+}
+
 static void errors_tell_their_story(void)
 {
     MPI_Comm comm;
@@ -249,7 +255,8 @@ static void groups_select_and_refuse(void)
     MPI_Group_free(&world);
 }
 
-TEST_MAIN(MPI_THREAD_FUNNELED, CASE(errors_tell_their_story), CASE(error_codes_come_and_go),
-          CASE(handlers_are_inherited_and_outlive_their_handles), CASE(info_keeps_order_and_respects_buffers),
-          CASE(the_environment_is_described), CASE(the_abi_is_described), CASE(memory_is_aligned_as_asked),
-          CASE(attributes_are_copied_and_deleted_in_order), CASE(groups_select_and_refuse))
+TEST_MAIN(MPI_THREAD_FUNNELED, CASE(the_world_stands_in_until_self_has_a_handler), CASE(errors_tell_their_story),
+          CASE(error_codes_come_and_go), CASE(handlers_are_inherited_and_outlive_their_handles),
+          CASE(info_keeps_order_and_respects_buffers), CASE(the_environment_is_described), CASE(the_abi_is_described),
+          CASE(memory_is_aligned_as_asked), CASE(attributes_are_copied_and_deleted_in_order),
+          CASE(groups_select_and_refuse))

@@ -8,13 +8,15 @@ static void expect_array(const int *actual, const int *expected, int count)
 
 static void dimensions_are_balanced(void)
 {
-    int free_two[] = {0, 0}, one_fixed[] = {0, 3, 0};
+    int free_two[] = {0, 0}, one_fixed[] = {0, 3, 0}, tied[] = {0, 0, 0};
 
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     MPI_Dims_create(72, 2, free_two);
     expect_array(free_two, (int[]){9, 8}, 2);
     MPI_Dims_create(60, 3, one_fixed);
     expect_array(one_fixed, (int[]){5, 3, 4}, 3);
+    MPI_Dims_create(5040, 3, tied);
+    expect_array(tied, (int[]){21, 16, 15}, 3);
     EXPECT_ERROR(MPI_Dims_create(7, 2, (int[]){2, 0}), MPI_ERR_DIMS);
     EXPECT_ERROR(MPI_Dims_create(8, 2, (int[]){2, 2}), MPI_ERR_DIMS);
     EXPECT_ERROR(MPI_Dims_create(1, 0, NULL), MPI_SUCCESS);
