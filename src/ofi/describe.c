@@ -3,41 +3,34 @@
 #include "base/error.h"
 #include "ofi/library.h"
 #include "ofi/provider.h"
+#include "ofi/verbs.h"
 
-#include <string.h>
-
-static bool repeats_earlier(const struct candidate *candidates, int index)
-{
-    const struct fi_info *info = candidates[index].info;
-
-    for (int i = 0; i < index; i++)
-        if (!strcmp(candidates[i].info->fabric_attr->prov_name, info->fabric_attr->prov_name) &&
-            !strcmp(candidates[i].info->domain_attr->name, info->domain_attr->name))
-            return true;
-    return false;
-}
-
-static void describe_candidates(FILE *out, const char *scope, bool one_host)
+static void describe_candidates(FILE *out)
 {
     struct candidate *candidates;
-    int count, err = provider_candidates(one_host, &candidates, &count);
+    int count, err = provider_candidates(false, &candidates, &count);
 
-    fprintf(out, "  %s:\n", scope);
     if (err) {
-        fprintf(out, "    %s\n", error_story(err));
+        fprintf(out, "  %s\n", error_story(err));
         return;
     }
+    fprintf(out, "  libfabric %u.%u, best first:\n", FI_MAJOR(libfabric.version()), FI_MINOR(libfabric.version()));
     for (int i = 0; i < count; i++)
-        if (!repeats_earlier(candidates, i))
-            fprintf(out, "    %s (%s)\n", candidates[i].info->fabric_attr->prov_name,
-                    candidates[i].info->domain_attr->name);
+        fprintf(out, "    %s (%s)\n", candidates[i].info->fabric_attr->prov_name,
+                candidates[i].info->domain_attr->name);
     provider_free_candidates(candidates, count);
 }
 
 void ofi_describe_providers(FILE *out)
 {
-    if (!libfabric_load())
-        fprintf(out, "  libfabric %u.%u\n", FI_MAJOR(libfabric.version()), FI_MINOR(libfabric.version()));
-    describe_candidates(out, "Between hosts", false);
-    describe_candidates(out, "On one host, with WEFT_SHM=0", true);
+    int count;
+    const struct rdma_port *ports = verbs_ports(&count);
+    const char *diagnosis = verbs_diagnosis();
+
+    describe_candidates(out);
+    fprintf(out, "  RDMA devices:%s\n", count ? "" : " none");
+    for (int i = 0; i < count; i++)
+        fprintf(out, "    %s port %d: %s, %s\n", ports[i].device, ports[i].number, ports[i].state,
+                ports[i].has_address ? "with an IP address" : "no IP address");
+    if (diagnosis) fprintf(out, "  %s\n", diagnosis);
 }

@@ -1,28 +1,49 @@
 /* Opens and closes the endpoint, resolves peers, and reads the completion queue. */
 #include "base/error.h"
+#include "base/log.h"
 #include "base/memory.h"
 #include "ofi/fabric.h"
 #include "ofi/library.h"
+#include "ofi/verbs.h"
+#include "runtime/runtime.h"
 
 #include <rdma/fi_cm.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
 
-enum { COMPLETIONS_AT_ONCE = 16 };
+enum { COMPLETIONS_AT_ONCE = 16, EMPTY_POLLS_PER_WATCH = 16 };
 
 struct fabric fabric;
 
+static int explain(int error_class, const char *what, int error, const char *cure)
+{
+    const char *diagnosis = fabric.traits->medium == MEDIUM_RDMA ? verbs_diagnosis() : NULL;
+
+    if (diagnosis) cure = diagnosis;
+    return error_new(error_class, "%s with %s: %s\n%s", what, fabric.name, libfabric.strerror(abs(error)), cure);
+}
+
 int fabric_error(int error, const char *doing)
 {
-    return error_new(abs(error) == FI_ENOMEM ? MPI_ERR_NO_MEM : MPI_ERR_OTHER, "cannot %s with %s: %s", doing,
-                     fabric.name, libfabric.strerror(abs(error)));
+    char what[128];
+
+    snprintf(what, sizeof what, "cannot %s", doing);
+    return explain(abs(error) == FI_ENOMEM ? MPI_ERR_NO_MEM : MPI_ERR_OTHER, what, error,
+                   "FI_LOG_LEVEL=warn makes libfabric say more.");
 }
 
 void fabric_lose(struct ofi_link *link, int error)
 {
-    fabric.options.lose(link,
-                        error_new(MPI_ERR_PROC_ABORTED, "%s reports: %s", fabric.name, libfabric.strerror(abs(error))));
+    char own[sizeof link->card->address] = {0}, from[96], to[96], what[256];
+
+    fi_getname(&fabric.endpoint->fid, own, &(size_t){sizeof own});
+    fi_av_straddr(fabric.addresses, own, from, &(size_t){sizeof from});
+    fi_av_straddr(fabric.addresses, link->card->address, to, &(size_t){sizeof to});
+    snprintf(what, sizeof what, "no way from %s to %s", from, to);
+    fabric.options.lose(link, explain(MPI_ERR_PROC_ABORTED, what, error,
+                                      "Check that its node is up and that no firewall is between the two. WEFT_DEVICE "
+                                      "chooses another network, and WEFT_PEER_TIMEOUT how long to try."));
 }
 
 uint64_t fabric_random(void)
@@ -66,6 +87,7 @@ static int open_candidate(const struct candidate *candidate, const struct ofi_op
         .secret = fabric_random() & TAG_REST,
         .receives_free = info->rx_attr->size,
     };
+    list_init(&fabric.links);
     snprintf(fabric.name, sizeof fabric.name, "%s (%s)", info->fabric_attr->prov_name, info->domain_attr->name);
 
     int err = open_endpoint();
@@ -80,6 +102,28 @@ static int open_candidate(const struct candidate *candidate, const struct ofi_op
     return error ? fabric_error(error, "learn this process's address") : packets_open(card->packet_limit);
 }
 
+static void warn_of_unused_device(int failure)
+{
+    int ports;
+    const struct rdma_port *port = verbs_ports(&ports);
+    const char *reason = failure ? error_story(failure) : verbs_diagnosis();
+
+    if (!ports || job.local_rank || getenv("FI_PROVIDER") || *settings.device) return;
+    log_message("warning: this node has the RDMA device %s, but falls back to %s, which is much slower\n%s",
+                port->device, fabric.name,
+                reason ? reason : "This libfabric has no provider for the device; see weft-info.");
+}
+
+/* libfabric's shm keeps a file, named in the address, that a kill would leave behind. */
+static void arrange_removal(const struct ofi_card *card)
+{
+    const char *name = strstr(card->address, "://");
+    char *path = memory_format("/dev/shm/%s", name ? name + 3 : card->address);
+
+    runtime_remove_at_exit(path);
+    free(path);
+}
+
 int ofi_open(const struct ofi_options *options, struct ofi_card *card)
 {
     struct candidate *candidates;
@@ -92,7 +136,10 @@ int ofi_open(const struct ofi_options *options, struct ofi_card *card)
         if (!first_failure) first_failure = err;
     }
     provider_free_candidates(candidates, count);
-    return fabric.endpoint ? MPI_SUCCESS : first_failure;
+    if (!fabric.endpoint) return first_failure;
+    if (fabric.traits->medium == MEDIUM_SOCKETS) warn_of_unused_device(first_failure);
+    if (fabric.traits->medium == MEDIUM_MEMORY) arrange_removal(card);
+    return MPI_SUCCESS;
 }
 
 void ofi_close(void)
@@ -133,6 +180,8 @@ int ofi_connect(struct ofi_link *link, const struct ofi_card *card)
     if (inserted != 1) return fabric_error(inserted ? inserted : FI_EADDRNOTAVAIL, "resolve its address");
     link->secret = card->secret & TAG_REST;
     link->state = LINK_RESOLVED;
+    link->card = card;
+    list_append(&fabric.links, &link->connected);
     list_init(&link->transfers_waiting);
     list_init(&link->transfers_posted);
     return MPI_SUCCESS;
@@ -140,8 +189,12 @@ int ofi_connect(struct ofi_link *link, const struct ofi_card *card)
 
 void ofi_disconnect(struct ofi_link *link, int error)
 {
-    if (link->state != LINK_UNUSED) transfers_abandon(link, error);
     packets_forget(link);
+    if (link->state == LINK_UNUSED) return;
+    link->state = LINK_UNUSED;
+    transfers_abandon(link, error);
+    watch_stop(link);
+    list_remove(&link->connected);
 }
 
 static bool finish_failure(void)
@@ -164,11 +217,16 @@ bool ofi_poll(void)
     bool resumed = transfers_resume();
     ssize_t count = fi_cq_read(fabric.completions, completions, COMPLETIONS_AT_ONCE);
     if (unlikely(count == -FI_EAVAIL)) return finish_failure();
+    if (count <= 0) {
+        if (++fabric.empty_polls % EMPTY_POLLS_PER_WATCH == 0) watch_links();
+        return resumed;
+    }
+    fabric.completion_count += count;
     for (ssize_t i = 0; i < count; i++) {
         struct operation *operation = completions[i].op_context;
         operation->finish(operation, &completions[i], 0);
     }
-    return count > 0 || resumed;
+    return true;
 }
 
 bool ofi_is_sending(void)

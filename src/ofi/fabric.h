@@ -29,6 +29,9 @@ struct fabric {
     size_t receives_free; /* room in the receive queue */
     int64_t in_flight;    /* sends and transfers that have not completed */
     int64_t open_regions; /* regions that others may reach */
+    uint64_t completion_count;
+    unsigned empty_polls;
+    struct list links;
     char name[128];
 };
 
@@ -50,8 +53,12 @@ uint64_t fabric_random(void);
 
 int packets_open(uint32_t limit);
 void packets_repost(void);
+void packets_greet(struct ofi_link *link);
 void packets_forget(struct ofi_link *link);
 void packets_free(void);
+
+void watch_links(void);
+void watch_stop(struct ofi_link *link);
 
 bool transfers_resume(void);
 void transfers_abandon(struct ofi_link *link, int error);

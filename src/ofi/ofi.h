@@ -11,18 +11,22 @@ struct ofi_card {
     uint64_t secret;       /* packets without it are dropped */
     uint32_t packet_limit; /* the longest payload, or 0 when the process has no endpoint */
     char provider[20];
-    char address[96];
+    _Alignas(uint64_t) char address[96];
 };
 
 /* The state of the way to and from one process. All zeros is a link that nothing has used. */
 struct ofi_link {
     uint64_t address; /* an fi_addr_t */
     uint64_t secret;
-    enum { LINK_UNUSED, LINK_RESOLVED, LINK_GREETING, LINK_READY } state;
+    enum { LINK_UNUSED, LINK_RESOLVED, LINK_READY } state;
     uint32_t packets_sent, packets_delivered;
     struct early_packet *early; /* those that overtook another, in order */
     struct list transfers_waiting, transfers_posted;
-    struct list stalled; /* its place among the links with transfers waiting */
+    const struct ofi_card *card;
+    struct list connected; /* its place among all links */
+    bool probing, greeting;
+    int probe, silent_looks; /* see watch.c */
+    struct list stalled;     /* its place among the links with transfers waiting */
 };
 
 struct ofi_options {
@@ -42,6 +46,7 @@ void ofi_close(void);
 /* The provider and device, such as "tcp;ofi_rxm (lo)". */
 const char *ofi_name(void);
 
+/* `card` must last as long as the link. */
 int ofi_connect(struct ofi_link *link, const struct ofi_card *card);
 
 /* Counts off the link's transfers with `error`, and frees what it holds. */

@@ -21,7 +21,7 @@ struct slot {
     struct operation operation;
     struct wire_packet *packet;
     struct slot *next;
-    struct ofi_link *link; /* where a send is going */
+    struct ofi_link *link; /* where a send is going, unless that peer is lost */
 };
 
 struct early_packet {
@@ -32,7 +32,7 @@ struct early_packet {
 
 static struct {
     struct slot *free_to_send, *to_repost;
-    size_t inject_size, packet_size;
+    size_t inject_size, packet_size, each_way;
     void *descriptor;
     struct region *region;
     struct slot *slots;
@@ -119,6 +119,11 @@ void packets_repost(void)
 
 void packets_forget(struct ofi_link *link)
 {
+    for (size_t i = 0; i < pool.each_way && link->state != LINK_UNUSED; i++) {
+        if (pool.slots[i].link != link) continue;
+        pool.slots[i].link = NULL;
+        fabric.in_flight--;
+    }
     while (link->early) {
         struct early_packet *early = link->early;
         link->early = early->next;
@@ -131,13 +136,17 @@ void packets_forget(struct ofi_link *link)
 static void finish_send(struct operation *operation, const struct fi_cq_tagged_entry *completion, int error)
 {
     struct slot *slot = (struct slot *)operation;
+    struct ofi_link *link = slot->link;
 
-    fabric.in_flight--;
     push(&pool.free_to_send, slot);
+    if (!link) return;
+    slot->link = NULL;
+    fabric.in_flight--;
+    if (slot->packet->is_greeting) link->greeting = false;
     if (unlikely(error))
-        fabric_lose(slot->link, error);
+        fabric_lose(link, error);
     else
-        slot->link->state = LINK_READY;
+        link->state = LINK_READY;
 }
 
 static bool was_posted(struct ofi_link *link, ssize_t error)
@@ -162,17 +171,17 @@ static bool send_slot(struct ofi_link *link, size_t size)
 
 /* Some providers take a packet before they have connected, and send it only when polled again. So that a send does not
  * return with its message stranded, a link carries nothing until a greeting has gone through. */
-static NOINLINE void greet(struct ofi_link *link)
+NOINLINE void packets_greet(struct ofi_link *link)
 {
-    if (link->state != LINK_RESOLVED || !pool.free_to_send) return;
+    if (link->greeting || !pool.free_to_send) return;
     *pool.free_to_send->packet = (struct wire_packet){.sender = fabric.options.identity, .is_greeting = true};
-    if (send_slot(link, sizeof(struct wire_packet))) link->state = LINK_GREETING;
+    link->greeting = send_slot(link, sizeof(struct wire_packet));
 }
 
 void *ofi_reserve(struct ofi_link *link)
 {
     if (likely(link->state == LINK_READY && pool.free_to_send)) return pool.free_to_send->packet->payload;
-    greet(link);
+    if (link->state == LINK_RESOLVED) packets_greet(link);
     return NULL;
 }
 
@@ -213,6 +222,7 @@ int packets_open(uint32_t limit)
         pool.slots[i].operation.finish = sends ? finish_send : finish_receive;
         push(sends ? &pool.free_to_send : &pool.to_repost, &pool.slots[i]);
     }
+    pool.each_way = each_way;
     fabric.receives_free -= each_way;
 
     ssize_t error = repost();

@@ -4,19 +4,23 @@
 #include <rdma/fabric.h>
 #include <stdbool.h>
 
+enum medium { MEDIUM_RDMA, MEDIUM_SOCKETS, MEDIUM_MEMORY };
+
 struct provider_traits {
     const char *name;
+    enum medium medium;
     uint32_t packet_limit;   /* the payload up to which a copy beats a rendezvous */
     bool atomics;            /* they work, and asking for them costs nothing else */
-    bool writes_need_a_read; /* it accepts FI_DELIVERY_COMPLETE without honouring it */
-    bool one_host_only;
+    bool writes_need_a_read; /* it may accept FI_DELIVERY_COMPLETE without honouring it */
 };
 
 struct candidate {
     struct fi_info *info;
     const struct provider_traits *traits;
+    int drawback; /* of its interface and address, among those of its provider */
 };
 
-/* The ways to open an endpoint, best first. There is at least one unless this fails. */
+/* The ways to open an endpoint, best first, and one for each provider and device. There is at least one unless this
+ * fails. With `one_host`, every peer is on this host. */
 int provider_candidates(bool one_host, struct candidate **candidates, int *count);
 void provider_free_candidates(struct candidate *candidates, int count);

@@ -50,12 +50,20 @@ static void retire(struct piece *piece, int err)
     tally_count_off(tally, err);
 }
 
+static bool is_about_the_link(int error)
+{
+    return error == FI_ENOTCONN || error == FI_ECONNRESET || error == FI_ECONNREFUSED || error == FI_ECONNABORTED ||
+           error == FI_EHOSTUNREACH || error == FI_ENETUNREACH || error == FI_ETIMEDOUT;
+}
+
 static void finish(struct operation *operation, const struct fi_cq_tagged_entry *completion, int error)
 {
     static const char *const doing[] = {"send a message's data", "receive a message's data", "read remote memory",
                                         "write remote memory",   "write remote memory",      "update remote memory"};
     struct piece *piece = (struct piece *)operation;
 
+    /* A transfer that finds its peer gone says so as a packet would, with both addresses. */
+    if (unlikely(error) && piece->tally && is_about_the_link(error)) fabric_lose(piece->peer, error);
     retire(piece, unlikely(error) ? fabric_error(error, doing[piece->kind]) : MPI_SUCCESS);
 }
 
@@ -229,6 +237,9 @@ void transfers_abandon(struct ofi_link *link, int error)
     while (!list_is_empty(&link->transfers_waiting))
         retire(CONTAINER_OF(link->transfers_waiting.next, struct piece, link), error);
 
+    if (link->stalled.next) list_remove(&link->stalled);
+    link->stalled.next = NULL;
+
     /* The provider keeps these until it completes them, which it may never do. */
     while (!list_is_empty(&link->transfers_posted)) {
         struct piece *piece = CONTAINER_OF(list_pop(&link->transfers_posted), struct piece, link);
@@ -250,5 +261,4 @@ void transfers_free(void)
     }
     list_init(&abandoned_pieces);
     while (!list_is_empty(&spare_pieces)) free(CONTAINER_OF(list_pop(&spare_pieces), struct piece, link));
-    list_init(&stalled_links);
 }

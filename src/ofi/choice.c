@@ -1,0 +1,50 @@
+#include "ofi/choice.h"
+
+#include "base/compiler.h"
+
+#include <limits.h>
+#include <netinet/in.h>
+#include <string.h>
+
+bool address_is_routable(const struct sockaddr *address)
+{
+    if (address->sa_family == AF_INET6)
+        return !IN6_IS_ADDR_LINKLOCAL(&((const struct sockaddr_in6 *)address)->sin6_addr);
+    return address->sa_family == AF_INET;
+}
+
+/* By name, because a bridge that holds the host's real interface looks the same to the kernel as Docker's. */
+bool interface_is_a_detour(const char *name)
+{
+    static const char *const prefixes[] = {"docker",  "br-",       "virbr", "veth", "cni", "podman", "lxc",   "lxd",
+                                           "flannel", "cali",      "tun",   "tap",  "wg",  "vxlan",  "vmnet", "vbox",
+                                           "zt",      "tailscale", "ppp",   "gre",  "sit", "kube"};
+
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (!strncmp(name, prefixes[i], strlen(prefixes[i]))) return true;
+    return false;
+}
+
+int device_distance(hwloc_topology_t topology, hwloc_const_cpuset_t binding, const char *name)
+{
+    for (hwloc_obj_t device = NULL; (device = hwloc_get_next_osdev(topology, device));) {
+        if (!device->name || strcmp(device->name, name) != 0) continue;
+
+        int distance = 0;
+        for (hwloc_obj_t home = hwloc_get_non_io_ancestor_obj(topology, device);
+             home && !hwloc_bitmap_intersects(home->cpuset, binding); home = home->parent)
+            distance++;
+        return distance;
+    }
+    return INT_MAX;
+}
+
+int nearest_in_turn(const int *distances, int count, int turn)
+{
+    int least = INT_MAX, ties = 0, index = 0;
+
+    for (int i = 0; i < count; i++) least = MIN(least, distances[i]);
+    for (int i = 0; i < count; i++) ties += distances[i] == least;
+    for (turn %= ties; distances[index] != least || turn--;) index++;
+    return index;
+}

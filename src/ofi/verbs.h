@@ -1,0 +1,18 @@
+/* The host's RDMA devices as rdma-core sees them, which explains what libfabric only refuses. */
+#pragma once
+
+#include <stdbool.h>
+
+struct rdma_port {
+    char device[64];
+    int number;
+    const char *state; /* such as "active" or "down" */
+    bool active, has_address;
+    int completion_limit; /* the most entries in one of the device's completion queues */
+};
+
+/* Every port of every device. The list is made once, and is empty on a host without devices. */
+const struct rdma_port *verbs_ports(int *count);
+
+/* What stands in the way of RDMA on this host and what to do about it, or NULL if nothing is seen to. */
+const char *verbs_diagnosis(void);

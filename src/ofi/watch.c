@@ -1,0 +1,96 @@
+/* Notices a peer that cannot be reached.
+ *
+ * Silence proves nothing, since a peer may compute for hours without polling. So when this process has gone quiet it
+ * asks something that answers without the peer's help: the peer's kernel, through a plain TCP connection with
+ * keep-alives, or on a connected RDMA link the peer's adapter, which acknowledges a greeting. */
+#include "base/clock.h"
+#include "base/settings.h"
+#include "ofi/fabric.h"
+
+#include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <unistd.h>
+
+enum { LOOKS_PER_TIMEOUT = 8, QUIET_COMPLETIONS = 100 };
+
+enum answer { ANSWER_NONE, ANSWER_LISTENING, ANSWER_REFUSED };
+
+static int open_probe(const struct ofi_link *link)
+{
+    const struct sockaddr *address = (const struct sockaddr *)link->card->address;
+    socklen_t length = address->sa_family == AF_INET ? sizeof(struct sockaddr_in) : sizeof(struct sockaddr_in6);
+    int seconds = (int)MIN(MAX(settings.peer_timeout / LOOKS_PER_TIMEOUT / SECOND, 1), 3600), patience = 2000 * seconds;
+    int probe = socket(address->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+    if (probe < 0) return -1;
+    setsockopt(probe, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
+    setsockopt(probe, IPPROTO_TCP, TCP_KEEPIDLE, &seconds, sizeof seconds);
+    setsockopt(probe, IPPROTO_TCP, TCP_KEEPINTVL, &seconds, sizeof seconds);
+    setsockopt(probe, IPPROTO_TCP, TCP_USER_TIMEOUT, &patience, sizeof patience);
+    (void)!connect(probe, address, length);
+    return probe;
+}
+
+void watch_stop(struct ofi_link *link)
+{
+    if (link->probing) close(link->probe);
+    link->probing = false;
+}
+
+static enum answer ask_kernel(struct ofi_link *link)
+{
+    if (!link->probing) {
+        link->probe = open_probe(link);
+        link->probing = link->probe >= 0;
+        return link->probing ? ANSWER_NONE : ANSWER_LISTENING; /* a lack of descriptors here says nothing of the peer */
+    }
+    struct pollfd state = {link->probe, POLLOUT | POLLRDHUP, 0};
+    if (poll(&state, 1, 0) <= 0) return ANSWER_NONE;
+    if (state.revents == POLLOUT) return ANSWER_LISTENING;
+
+    int error = 0;
+    getsockopt(link->probe, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
+    watch_stop(link);
+    if (error == ECONNREFUSED) return ANSWER_REFUSED;
+    return error == ECONNRESET || error == EPIPE || !(error || state.revents & POLLHUP) ? ANSWER_LISTENING
+                                                                                        : ANSWER_NONE;
+}
+
+static bool seems_reachable(struct ofi_link *link)
+{
+    uint32_t format = fabric.info->addr_format;
+    bool is_rdma = fabric.traits->medium == MEDIUM_RDMA;
+
+    /* The adapter gives up on a greeting by itself, and that failure loses the peer. */
+    if (is_rdma && link->state == LINK_READY) {
+        watch_stop(link);
+        packets_greet(link);
+        return true;
+    }
+    if (format != FI_SOCKADDR_IN && format != FI_SOCKADDR_IN6) return true;
+
+    /* A refusal comes from a host that is up. It is bad news only where the provider should be listening for us. */
+    enum answer answer = ask_kernel(link);
+    return answer == ANSWER_LISTENING || (answer == ANSWER_REFUSED && (is_rdma || link->state == LINK_READY));
+}
+
+void watch_links(void)
+{
+    static int64_t last_look;
+    static uint64_t completions_then;
+    int64_t now = clock_now(), interval = settings.peer_timeout / LOOKS_PER_TIMEOUT;
+
+    if (!interval || now - last_look < interval) return;
+
+    /* Only a stretch that this process spent waiting counts against a peer. */
+    bool waited = now - last_look < 2 * interval && fabric.completion_count - completions_then < QUIET_COMPLETIONS;
+    last_look = now;
+    completions_then = fabric.completion_count;
+    list_for_each(entry, &fabric.links) {
+        struct ofi_link *link = CONTAINER_OF(entry, struct ofi_link, connected);
+        link->silent_looks = !waited || seems_reachable(link) ? 0 : link->silent_looks + 1;
+        if (link->silent_looks == LOOKS_PER_TIMEOUT) fabric_lose(link, FI_ETIMEDOUT);
+    }
+}
