@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/settings.h"
 #include "ofi/fabric.h"
 #include "ofi/library.h"
 #include "ofi/verbs.h"
