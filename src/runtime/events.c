@@ -13,7 +13,8 @@ struct loss {
 atomic_bool runtime_has_news;
 static struct loss *_Atomic losses;
 static void (*on_rank_lost)(int rank);
-static void (*_Atomic on_report_request)(void);
+static void (*on_report_request)(void);
+static atomic_bool report_requested;
 
 void runtime_on_rank_lost(void (*handler)(int rank))
 {
@@ -25,9 +26,16 @@ void runtime_on_report_request(void (*handler)(void))
     on_report_request = handler;
 }
 
+void runtime_request_report(void)
+{
+    report_requested = true;
+    runtime_has_news = true;
+}
+
 void runtime_deliver_news(void)
 {
     runtime_has_news = false;
+    if (atomic_exchange(&report_requested, false) && on_report_request) on_report_request();
     for (struct loss *loss = atomic_exchange(&losses, NULL), *next; loss; loss = next) {
         next = loss->next;
         if (on_rank_lost) on_rank_lost(loss->rank);
@@ -50,16 +58,14 @@ static void note_loss(const pmix_info_t *details, size_t count)
     }
 }
 
-static void request_report(union sigval unused)
+static void on_deadline(union sigval unused)
 {
-    void (*handler)(void) = on_report_request;
-
-    if (handler) handler();
+    runtime_request_report();
 }
 
 static void watch_deadline(const char *deadline)
 {
-    struct sigevent action = {.sigev_notify = SIGEV_THREAD, .sigev_notify_function = request_report};
+    struct sigevent action = {.sigev_notify = SIGEV_THREAD, .sigev_notify_function = on_deadline};
     timer_t timer;
 
     if (timer_create(CLOCK_REALTIME, &action, &timer)) return;
@@ -72,7 +78,7 @@ static void handle(size_t registration, pmix_status_t event, const pmix_proc_t *
 {
     switch (event) {
     case PMIX_ERR_LOST_CONNECTION: raise(SIGKILL); break; /* ranks die with their launcher */
-    case EVENT_REPORT_REQUEST: request_report((union sigval){0}); break;
+    case EVENT_REPORT_REQUEST: runtime_request_report(); break;
     case EVENT_SPOKEN: client.another_has_spoken = true; break;
     default: note_loss(details, count);
     }

@@ -141,7 +141,7 @@ static int join(void)
 
     job.size = get_number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, 1);
     job.universe_size =
-        number_in_environment(VARIABLE_UNIVERSE_SIZE, get_number(PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE, job.size));
+        number_in_environment(VARIABLE_UNIVERSE_SIZE, get_number(PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE, 0));
     job.app_number = number_in_environment(VARIABLE_APP_NUMBER, get_number(client.self.rank, PMIX_APPNUM, 0));
     job.spawned = getenv(VARIABLE_INHERITANCE);
     job.initial_errhandler = getenv(VARIABLE_ERRHANDLER);

@@ -11,7 +11,7 @@ struct job {
     int rank, size;
     int local_rank, local_size; /* among the job's ranks on this host */
     int app_number;
-    int universe_size;
+    int universe_size; /* 0 where the launcher sets no limit, and has no idle cores to speak of */
     bool spawned;
     bool oversubscribed; /* this host's ranks outnumber the cores that they may use */
     char host[256];
@@ -60,6 +60,7 @@ static inline void runtime_poll(void)
     if (atomic_load_explicit(&runtime_has_news, memory_order_relaxed)) runtime_deliver_news();
 }
 
-/* `handler` runs on every rank when `mpiexec --timeout` expires, two seconds before the job is killed. It runs on
- * PMIx's thread, without the lock, and so should do no more than a signal handler would. */
+/* `handler` runs inside runtime_poll on every rank when `mpiexec --timeout` expires, two seconds before the job is
+ * killed; and on this rank after runtime_request_report, which a signal handler may call. */
 void runtime_on_report_request(void (*handler)(void));
+void runtime_request_report(void);

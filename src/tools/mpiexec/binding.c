@@ -86,10 +86,8 @@ int binding_count(const char *kind)
 
 static int cores_per_rank(void)
 {
-    const char *threads = getenv("OMP_NUM_THREADS");
+    const char *threads = plan_variable("OMP_NUM_THREADS");
 
-    for (int i = 0; i < plan.environment.count; i++)
-        if (!strncmp(plan.environment.items[i], "OMP_NUM_THREADS=", 16)) threads = plan.environment.items[i] + 16;
     if (plan.cores_per_rank) return plan.cores_per_rank;
     return threads ? (int)MIN(MAX(strtol(threads, NULL, 10), 1), CPU_SETSIZE) : 1;
 }

@@ -85,7 +85,7 @@ static int run_here(void)
     if (plan_size() > MOST_LOCAL_RANKS)
         tool_refuse("%d ranks are too many for one host\nAsk for at most %d, or name more hosts.", plan_size(),
                     MOST_LOCAL_RANKS);
-    plan.universe_size = plan.hosts ? plan.hosts->slots : MAX(plan_size(), binding_core_count());
+    plan.universe_size = plan.hosts ? plan.hosts->slots : binding_core_count();
     binding_choose(plan_size());
     return plan.show ? show() : supervise();
 }

@@ -343,3 +343,12 @@ int plan_size(void)
             tool_refuse("a job cannot have more than %d ranks", MOST_RANKS);
     return size;
 }
+
+const char *plan_variable(const char *name)
+{
+    size_t length = strlen(name);
+
+    for (char **variable = plan.environment.items; variable && *variable; variable++)
+        if (!strncmp(*variable, name, length) && (*variable)[length] == '=') return *variable + length + 1;
+    return plan.clean_environment ? NULL : getenv(name);
+}

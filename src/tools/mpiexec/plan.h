@@ -55,3 +55,6 @@ extern struct plan plan;
 void plan_read(char **arguments);
 
 int plan_size(void);
+
+/* The value that all ranks get for a variable, or NULL. */
+const char *plan_variable(const char *name);

@@ -43,7 +43,6 @@ pmix_status_t process_sets_query(pmix_proc_t *sender, pmix_query_t *queries, siz
     const char *question = count == 1 && queries->keys && *queries->keys ? *queries->keys : "";
     pmix_info_t result = {0};
 
-    if (strcmp(sender->nspace, jobs_first()->name) != 0) return PMIX_ERR_NOT_FOUND;
     if (!strcmp(question, PMIX_QUERY_PSET_NAMES)) list_names(&result);
     if (!strcmp(question, PMIX_QUERY_PSET_MEMBERSHIP)) list_members(queries, &result);
     if (result.value.type == PMIX_UNDEF) return PMIX_ERR_NOT_FOUND;

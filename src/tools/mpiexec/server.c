@@ -152,7 +152,7 @@ static pmix_data_array_t describe(const struct local_job *job, bool oversubscrib
 
     add_number(list, PMIX_JOB_SIZE, job->size);
     add_number(list, PMIX_LOCAL_SIZE, job->size);
-    add_number(list, PMIX_UNIV_SIZE, plan.universe_size);
+    if (plan.universe_size > job->size) add_number(list, PMIX_UNIV_SIZE, plan.universe_size);
     PMIx_Info_list_add(list, KEY_OVERSUBSCRIBED, &oversubscribed, PMIX_BOOL);
     add_maps(list, job->size);
     PMIx_Info_list_convert(list, &facts);

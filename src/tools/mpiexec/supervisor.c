@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "runtime/protocol.h"
 #include "tools/mpiexec/hosts.h"
 #include "tools/mpiexec/output.h"
@@ -160,13 +161,23 @@ static void reap(void)
     }
 }
 
+static bool asks_for_report(int number)
+{
+    const char *setting = plan_variable("WEFT_REPORT_SIGNAL");
+    char *spellings = memory_format("%s|SIG%s|%d", sigabbrev_np(number), sigabbrev_np(number), number);
+    bool is_named = setting && text_find_choice(setting, spellings) >= 0;
+
+    free(spellings);
+    return is_named;
+}
+
 static void pass_on(const struct signalfd_siginfo *signal)
 {
     int number = (int)signal->ssi_signo;
 
     /* The terminal has sent its interrupt to the ranks as well. */
     if (signal->ssi_code != SI_KERNEL || number == SIGHUP) jobs_signal(number);
-    if (number == SIGUSR1 || number == SIGUSR2) return;
+    if (number == SIGUSR1 || number == SIGUSR2 || asks_for_report(number)) return;
 
     char *name = describe_signal(number);
     kill_after(kill_time ? 0 : SIGNAL_GRACE);
