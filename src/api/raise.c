@@ -68,13 +68,13 @@ static _Noreturn void abort_with(const char *call, int code)
                   error_story(code) ? text : memory_format("%s: %s", call, text));
 }
 
-void errhandler_invoke(struct errhandler *errhandler, struct holder *holder, const char *call, int code)
+int errhandler_invoke(struct errhandler *errhandler, struct holder *holder, const char *call, int code)
 {
     void (*function)(void) = errhandler->function;
     void *no_holder = errhandler->serves == OBJECT_SESSION ? (void *)MPI_SESSION_NULL : (void *)MPI_COMM_NULL;
     void *handle = holder ? object_handle(&holder->object) : no_holder;
 
-    if (errhandler == errhandler_predefined(MPI_ERRORS_RETURN)) return;
+    if (errhandler == errhandler_predefined(MPI_ERRORS_RETURN)) return code;
     if (!function) abort_with(call, code);
     if (errhandler->language == LANGUAGE_C) {
         UNLOCKED(((c_handler *)function)(&handle, &code));
@@ -82,6 +82,7 @@ void errhandler_invoke(struct errhandler *errhandler, struct holder *holder, con
         int integer = object_handle_to_integer(handle);
         UNLOCKED(((fortran_handler *)function)(&integer, &code));
     }
+    return code;
 }
 
 int api_raise(const char *call, enum object_kind kind, const void *handle, int err)
@@ -97,7 +98,7 @@ int api_raise(const char *call, enum object_kind kind, const void *handle, int e
     blamed_holder = NULL;
 
     err = error_add_context(err, call);
-    errhandler_invoke(errhandler, holder, call, err);
+    err = errhandler_invoke(errhandler, holder, call, err);
     object_release(errhandler);
     object_release(holder);
     return err;

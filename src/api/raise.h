@@ -19,8 +19,9 @@ struct errhandler *errhandler_initial(void);
 /* An error handler that may be set on a holder of this kind. */
 int check_errhandler(MPI_Errhandler handle, enum object_kind serves, struct errhandler **errhandler);
 
-/* Runs an error handler for `holder`, which is NULL when it could not be made. */
-void errhandler_invoke(struct errhandler *errhandler, struct holder *holder, const char *call, int code);
+/* Runs an error handler for `holder`, which is NULL when it could not be made. Returns the code as the handler left
+ * it. */
+int errhandler_invoke(struct errhandler *errhandler, struct holder *holder, const char *call, int code);
 
 /* Records that the program has set the handler of `holder`. */
 void errhandler_note_choice(const struct holder *holder);

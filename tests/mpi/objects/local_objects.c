@@ -78,6 +78,7 @@ static void note_error(MPI_Comm *comm, int *code, ...)
 {
     handled_comm = *comm;
     handled_class = class_of(*code);
+    if (handled_class == MPI_ERR_INFO) *code = MPI_SUCCESS;
 }
 
 static void handlers_are_inherited_and_outlive_their_handles(void)
@@ -96,6 +97,7 @@ static void handlers_are_inherited_and_outlive_their_handles(void)
     EXPECT(handled_comm == child && handled_class == MPI_ERR_COMM);
     EXPECT_ERROR(MPI_Group_size(MPI_GROUP_NULL, &(int){0}), MPI_ERR_GROUP);
     EXPECT(handled_comm == MPI_COMM_SELF && handled_class == MPI_ERR_GROUP);
+    EXPECT_ERROR(MPI_Info_get_nkeys(MPI_INFO_NULL, &(int){0}), MPI_SUCCESS);
     EXPECT_ERROR(MPI_Comm_call_errhandler(child, MPI_ERR_IO), MPI_SUCCESS);
     EXPECT(handled_comm == child && handled_class == MPI_ERR_IO);
     MPI_Comm_free(&child);
