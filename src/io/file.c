@@ -90,6 +90,7 @@ static void destroy(struct object *object)
     view_clear(&file->view);
     storage_clear(&file->storage);
     free(file->aggregators.ranks);
+    free(file->workspace);
     file->comm->errors_to = NULL;
     object_release(file->comm);
     holder_clear(&file->holder);
@@ -297,4 +298,12 @@ struct info *file_describe(const struct file *file)
     if (strlen(file->storage.name) < MPI_MAX_INFO_VAL) info_set(info, "filename", file->storage.name);
     hints_write(&file->hints, info);
     return info;
+}
+
+void *file_workspace(struct file *file, size_t bytes)
+{
+    if (bytes <= file->workspace_size) return file->workspace;
+    free(file->workspace);
+    file->workspace_size = bytes;
+    return file->workspace = memory_allocate(bytes);
 }

@@ -15,6 +15,8 @@ struct file {
     bool atomic;
     struct file_hints hints; /* rank 0's, on every rank */
     struct aggregators aggregators;
+    void *workspace;
+    size_t workspace_size;
 
     struct view view;
     bool fine_views;    /* some rank's view has runs that are worth sieving */
@@ -54,6 +56,9 @@ void file_finish_accesses(struct file *file);
 /* The local calls. */
 int file_seek(struct file *file, MPI_Offset offset, int whence);
 struct info *file_describe(const struct file *file);
+
+/* An aggregator's memory. The file keeps it, since fresh pages would cost more than a small access does. */
+void *file_workspace(struct file *file, size_t bytes);
 
 /* The maximum of the ranks' verdicts tells all of them of an error on any. */
 int64_t file_verdict(const struct file *file, int err);

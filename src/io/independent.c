@@ -8,6 +8,9 @@
 /* A system call costs about as much as copying this many bytes. */
 enum { SIEVE_PITCH = 8 << 10 };
 
+/* The most that is sieved or packed at once: little enough to stay in the cache, and to hold no lock for long. */
+enum { PIECE_SIZE = 1 << 20 };
+
 bool view_is_worth_sieving(const struct view *view)
 {
     /* The gaps are not counted, as a few long ones may lie between clusters of runs. */
@@ -121,7 +124,7 @@ static int move_in_pieces(struct transfer *transfer)
 {
     const struct view *view = &transfer->file->view;
     bool contiguous = buffer_is_one_run(&transfer->data);
-    MPI_Count piece = contiguous && view->tile->dense ? PLAN_LONGEST : transfer->file->hints.buffer_size;
+    MPI_Count piece = contiguous && view->tile->dense ? PLAN_LONGEST : MIN(transfer->file->hints.buffer_size, PIECE_SIZE);
     MPI_Count bytes = buffer_size(&transfer->data), moved;
     char *staging = contiguous ? NULL : memory_allocate(MIN(piece, bytes));
     struct plan plan = {0};

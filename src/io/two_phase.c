@@ -5,6 +5,9 @@
 #include "io/independent.h"
 #include "io/messages.h"
 
+/* A window of this size stays in a core's cache between its exchange and its system call. */
+enum { CACHED_WINDOW = 256 << 10 };
+
 /* What one client has in one window, as either side sees it. */
 struct share {
     int rank; /* of the other side */
@@ -286,18 +289,31 @@ static void become_client(struct exchange *exchange)
 
 static void become_aggregator(struct exchange *exchange, int place, const struct footprint *whole)
 {
-    int64_t size = exchange->window_size, count = exchange->aggregator_count;
+    int64_t size = exchange->window_size, room = ROUND_UP(size, 64), count = exchange->aggregator_count;
     int64_t first = whole->start / size, last = (whole->end - 1) / size;
 
     first += (place - first % count + count) % count;
     if (first > last) return;
+
+    char *workspace = file_workspace(exchange->transfer->file, 2 * room + room / 8);
+
     exchange->aggregator = (struct side){.next = collect_outlines,
                                          .shares = NEW_ARRAY(struct share, exchange->comm->size),
                                          .window = first,
                                          .last_window = last,
-                                         .staging = memory_allocate(size)};
-    exchange->image = memory_allocate(size);
-    if (exchange->writes) exchange->marks = memory_allocate(ROUND_UP(size, 64) / 8);
+                                         .staging = workspace};
+    exchange->image = workspace + room;
+    exchange->marks = (uint64_t *)(workspace + 2 * room);
+}
+
+/* Several nodes want large windows, for a parallel file system's sake, as long as every aggregator still gets one. */
+static int64_t choose_window_size(const struct file *file, const struct footprint *whole)
+{
+    int64_t size = file->hints.buffer_size;
+    int64_t wanted = file->aggregators.one_node ? 0 : (whole->end - whole->start) / file->hints.aggregators;
+
+    while (size / 2 >= MAX(wanted, CACHED_WINDOW)) size /= 2;
+    return size;
 }
 
 struct exchange *exchange_new(struct transfer *transfer, const struct footprint *footprints,
@@ -310,7 +326,7 @@ struct exchange *exchange_new(struct transfer *transfer, const struct footprint 
                                   .footprints = footprints,
                                   .comm = file->comm,
                                   .writes = transfer->direction == DIRECTION_WRITE,
-                                  .window_size = file->hints.buffer_size,
+                                  .window_size = choose_window_size(file, whole),
                                   .aggregator_count = file->hints.aggregators};
     become_client(exchange);
     for (int place = 0; place < exchange->aggregator_count; place++)
@@ -336,7 +352,6 @@ static void clear_side(struct side *side, int capacity)
 {
     for (int i = 0; side->shares && i < capacity; i++) plan_clear(&side->shares[i].plan);
     free(side->shares);
-    free(side->staging);
 }
 
 int exchange_end(struct exchange *exchange)
@@ -345,8 +360,7 @@ int exchange_end(struct exchange *exchange)
 
     clear_side(&exchange->client, exchange->aggregator_count);
     clear_side(&exchange->aggregator, exchange->comm->size);
-    free(exchange->image);
-    free(exchange->marks);
+    free(exchange->client.staging);
     free(exchange);
     return err;
 }
