@@ -22,6 +22,11 @@ pmix_proc_t client_name_of(pmix_rank_t rank);
 pmix_value_t *client_get(pmix_rank_t rank, const char *key);
 void client_release(pmix_value_t *value);
 
+void client_control_job(const pmix_info_t *directive);
+
+/* Says whether this rank is inside MPI, where others depend on it. */
+void client_tell_mpiexec(bool inside);
+
 /* Finds this host's ranks, and fills in what `job` says about them. */
 int nodes_open(void);
 

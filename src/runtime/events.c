@@ -2,8 +2,11 @@
 #include "base/memory.h"
 #include "runtime/client.h"
 #include "runtime/runtime.h"
+#include "runtime/store.h"
 
 #include <signal.h>
+#include <sys/prctl.h>
+#include <unistd.h>
 
 struct loss {
     struct loss *next;
@@ -15,6 +18,7 @@ static struct loss *_Atomic losses;
 static void (*on_rank_lost)(int rank);
 static void (*on_report_request)(void);
 static atomic_bool report_requested;
+static struct stored *_Atomic files_to_remove;
 
 void runtime_on_rank_lost(void (*handler)(int rank))
 {
@@ -58,6 +62,25 @@ static void note_loss(const pmix_info_t *details, size_t count)
     }
 }
 
+void runtime_remove_at_exit(const char *path)
+{
+    if (!client.launched) return;
+    client_control_job(
+        &(pmix_info_t){.key = PMIX_REGISTER_CLEANUP, .value = {PMIX_STRING, .data.string = (char *)path}});
+
+    /* Should the launcher be killed, this process must outlive it long enough to remove the file itself. */
+    struct stored *files = files_to_remove;
+    store_add(&files, path, "", 0);
+    files_to_remove = files;
+    prctl(PR_SET_PDEATHSIG, 0);
+}
+
+static void die_with_launcher(void)
+{
+    for (const struct stored *file = files_to_remove; file; file = file->next) unlink(file->key);
+    raise(SIGKILL);
+}
+
 static void on_deadline(union sigval unused)
 {
     runtime_request_report();
@@ -77,7 +100,7 @@ static void handle(size_t registration, pmix_status_t event, const pmix_proc_t *
                    void *finish_argument)
 {
     switch (event) {
-    case PMIX_ERR_LOST_CONNECTION: raise(SIGKILL); break; /* ranks die with their launcher */
+    case PMIX_ERR_LOST_CONNECTION: die_with_launcher(); break;
     case EVENT_REPORT_REQUEST: runtime_request_report(); break;
     case EVENT_SPOKEN: client.another_has_spoken = true; break;
     default: note_loss(details, count);

@@ -69,6 +69,7 @@ int runtime_fence(void (*meanwhile)(void *), void *argument)
     if (job.size == 1) return MPI_SUCCESS;
 
     struct fence fence;
+    client_tell_mpiexec(true);
     sem_init(&fence.done, 0, 0);
     pmix_status_t status = PMIx_Fence_nb(NULL, 0, NULL, 0, fence_done, &fence);
     if (status == PMIX_SUCCESS) {

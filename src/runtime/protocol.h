@@ -7,7 +7,7 @@
 #define KEY_OVERSUBSCRIBED "weft.oversubscribed"
 
 /* A directive of PMIx_Job_control: whether the rank is inside MPI, so that its exit would be a failure. */
-#define KEY_OPEN "weft.open"
+#define KEY_INSIDE "weft.inside"
 
 /* The event that asks the ranks what they are waiting for. */
 #define EVENT_REPORT_REQUEST (PMIX_EXTERNAL_ERR_BASE - 77)

@@ -157,7 +157,7 @@ static int join_once(void)
     return result;
 }
 
-static void control_job(const pmix_info_t *directive)
+void client_control_job(const pmix_info_t *directive)
 {
     pmix_info_t *results = NULL;
     size_t count = 0;
@@ -166,29 +166,29 @@ static void control_job(const pmix_info_t *directive)
     if (results) PMIX_INFO_FREE(results, count);
 }
 
-static void set_open(bool open)
+void client_tell_mpiexec(bool inside)
 {
-    is_open = open;
-    if (client.under_mpiexec) control_job(&(pmix_info_t){.key = KEY_OPEN, .value = {PMIX_BOOL, .data.flag = open}});
+    static bool was_inside;
+
+    if (client.under_mpiexec && inside != was_inside)
+        client_control_job(&(pmix_info_t){.key = KEY_INSIDE, .value = {PMIX_BOOL, .data.flag = inside}});
+    was_inside = inside;
 }
 
+/* In a larger job, a rank comes inside only when it meets the others at a fence. */
 int runtime_open(void)
 {
     int err = join_once();
 
-    if (!err) set_open(true);
+    is_open = !err;
+    if (is_open && job.size == 1) client_tell_mpiexec(true);
     return err;
 }
 
 void runtime_close(void)
 {
-    set_open(false);
-}
-
-void runtime_remove_at_exit(const char *path)
-{
-    if (client.launched)
-        control_job(&(pmix_info_t){.key = PMIX_REGISTER_CLEANUP, .value = {PMIX_STRING, .data.string = (char *)path}});
+    is_open = false;
+    client_tell_mpiexec(false);
 }
 
 /* Other launchers cannot pick one message among many. So higher ranks hold theirs back, and are killed meanwhile or

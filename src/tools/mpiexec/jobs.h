@@ -14,6 +14,7 @@ struct rank {
     int number, app_number;
     pid_t pid; /* 0 unless it is running */
     enum stage stage;
+    int entries; /* into MPI, which with sessions may be many */
 };
 
 struct local_job {
@@ -22,8 +23,8 @@ struct local_job {
     int number; /* 0 for the first job */
     struct rank *ranks;
     int size, running;
-    bool uses_mpi;
-    struct rank *absentee; /* one that ended well, but without ever joining the others in MPI */
+    int entries;           /* the most that any rank has made, and so all must make */
+    struct rank *absentee; /* of those that ended outside MPI, the one that made the fewest */
 };
 
 extern int running_ranks;

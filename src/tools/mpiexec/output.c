@@ -35,21 +35,21 @@ struct stream {
 };
 
 static struct sink sinks[2], *sink_of[] = {[STDOUT_FILENO] = &sinks[0], [STDERR_FILENO] = &sinks[1]};
-static bool is_broken[STDERR_FILENO + 1];
+static int failures[STDERR_FILENO + 1]; /* the errno with which writing to each ended */
 static struct list holding = LIST_INITIALIZER(holding);
 static int poller, stop_request;
 static pthread_t thread;
 
 static void write_all(int destination, const char *bytes, size_t length)
 {
-    while (length && !is_broken[destination]) {
+    while (length && !failures[destination]) {
         ssize_t written = write(destination, bytes, length);
         if (written >= 0)
             bytes += written, length -= written;
         else if (errno == EAGAIN)
             poll(&(struct pollfd){destination, POLLOUT, 0}, 1, -1);
         else if (errno != EINTR)
-            is_broken[destination] = true;
+            failures[destination] = errno;
     }
 }
 
@@ -123,7 +123,7 @@ static void emit_ripe(void)
 static void take_in(struct stream *stream)
 {
     static char chunk[CHUNK];
-    ssize_t length = is_broken[stream->destination] ? 0 : read(stream->pipe, chunk, sizeof chunk);
+    ssize_t length = failures[stream->destination] ? 0 : read(stream->pipe, chunk, sizeof chunk);
 
     if (length <= 0) {
         epoll_ctl(poller, EPOLL_CTL_DEL, stream->pipe, NULL);
@@ -197,9 +197,14 @@ int output_open(int destination, const char *tag, bool may_prompt)
     return ends[1];
 }
 
-void output_finish(bool before_message)
+void output_end_error_line(void)
+{
+    end_unfinished_line(sink_of[STDERR_FILENO]);
+}
+
+int output_finish(void)
 {
     eventfd_write(stop_request, 1);
     pthread_join(thread, NULL);
-    if (before_message) end_unfinished_line(sink_of[STDERR_FILENO]);
+    return failures[STDOUT_FILENO];
 }

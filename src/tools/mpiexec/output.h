@@ -9,5 +9,8 @@ void output_start(void);
  * A stream that may prompt has an unfinished line shown when it pauses. */
 int output_open(int destination, const char *tag, bool may_prompt);
 
-/* Passes on what the pipes still hold, and ends the last line of standard error. */
-void output_finish(bool before_message);
+/* Passes on what the pipes still hold. Returns the errno with which standard output failed, or 0. */
+int output_finish(void);
+
+/* Afterwards, makes room for a message of mpiexec's own. */
+void output_end_error_line(void);

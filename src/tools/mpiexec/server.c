@@ -54,7 +54,7 @@ static pmix_status_t on_job_control(const pmix_proc_t *sender, const pmix_proc_t
                                     const pmix_info_t *directives, size_t count, pmix_info_cbfunc_t answer,
                                     void *answer_argument)
 {
-    if (!count || !PMIX_CHECK_KEY(directives, KEY_OPEN)) return PMIX_ERR_NOT_SUPPORTED;
+    if (!count || !PMIX_CHECK_KEY(directives, KEY_INSIDE)) return PMIX_ERR_NOT_SUPPORTED;
     post((struct server_request){.kind = directives->value.data.flag ? REQUEST_ENTER : REQUEST_LEAVE,
                                  .sender = *sender});
     answer(PMIX_SUCCESS, NULL, 0, answer_argument, NULL, NULL);

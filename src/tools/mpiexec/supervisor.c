@@ -9,6 +9,7 @@
 #include "tools/mpiexec/server.h"
 #include "tools/tool.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
@@ -70,29 +71,26 @@ static void blame_for_ending(const struct rank *rank, int how)
 
 static void check_attendance(const struct local_job *job)
 {
-    if (!job->uses_mpi || !job->absentee) return;
-    blame(job->absentee, EXIT_FAILURE,
-          memory_format("exited without calling MPI_Init, where the other ranks wait for it"));
+    if (!job->absentee || job->absentee->entries == job->entries) return;
+    blame(job->absentee, EXIT_FAILURE, memory_format("exited without initialising MPI, while others wait for it to"));
     kill_after(0);
 }
 
 static void judge_ending(struct rank *rank, int how)
 {
-    if (how == 0 && rank->stage == BEFORE_MPI) rank->job->absentee = rank;
-    check_attendance(rank->job);
-    if (how == 0 && rank->stage != INSIDE_MPI) return;
+    struct local_job *job = rank->job;
+    bool has_failed = how != 0 || rank->stage == INSIDE_MPI;
 
-    bool is_ending_anyway = kill_time;
-    blame_for_ending(rank, how);
-    if (is_ending_anyway) return;
-    if (rank->stage == AFTER_MPI && WIFEXITED(how)) return; /* nobody depends on it any more */
+    if (has_failed) blame_for_ending(rank, how);
+    if (kill_time) return;
+    if (rank->stage != INSIDE_MPI && (!job->absentee || rank->entries < job->absentee->entries)) job->absentee = rank;
+    check_attendance(job);
+
+    if (!has_failed || (rank->stage == AFTER_MPI && WIFEXITED(how))) return; /* nobody depends on it any more */
     if (!plan.keep_going)
         kill_after(rank->stage == AFTER_MPI ? FAREWELL_GRACE : 0);
     else if (rank->stage == INSIDE_MPI)
         server_announce(PMIX_ERR_PROC_ABORTED, rank);
-    else if (rank->stage == BEFORE_MPI)
-        rank->job->absentee = rank;
-    check_attendance(rank->job);
 }
 
 static bool asks_for_other_host(const pmix_app_t *app)
@@ -124,7 +122,7 @@ static void spawn(const struct server_request *request)
         words_free(&programs[i].environment);
     }
     free(programs);
-    if (status == PMIX_SUCCESS) job->uses_mpi = true; /* its parent waits for it */
+    if (status == PMIX_SUCCESS) job->entries = 1; /* its parent waits for it */
     request->answer(status, job ? job->name : (pmix_nspace_t){""}, request->answer_argument);
 }
 
@@ -135,7 +133,8 @@ static void serve_requests(void)
         switch (request->kind) {
         case REQUEST_ENTER:
             rank->stage = INSIDE_MPI;
-            rank->job->uses_mpi = true;
+            rank->entries++;
+            rank->job->entries = MAX(rank->job->entries, rank->entries);
             check_attendance(rank->job);
             break;
         case REQUEST_LEAVE: rank->stage = AFTER_MPI; break;
@@ -197,7 +196,7 @@ static void time_out(void)
     timeout_time = 0;
     blame(NULL, EXIT_TIMEOUT, supervisor_describe_timeout());
     server_announce(EVENT_REPORT_REQUEST, NULL);
-    kill_after(jobs_first()->uses_mpi ? REPORT_GRACE : 0);
+    kill_after(jobs_first()->entries ? REPORT_GRACE : 0);
 }
 
 int supervisor_catch_signals(void)
@@ -261,6 +260,7 @@ static void pronounce(void)
                  culprit->job->number);
         log_identify(culprit->number, place);
     }
+    output_end_error_line();
     log_message("%s", verdict.message);
 }
 
@@ -297,7 +297,11 @@ int supervise(void)
     sigdelset(&all_but_pipe, SIGPIPE);
     while (read(signals, &(struct signalfd_siginfo){0}, sizeof(struct signalfd_siginfo)) > 0) continue;
     sigprocmask(SIG_UNBLOCK, &all_but_pipe, NULL);
-    output_finish(verdict.message);
+    int failure = output_finish();
+    if (failure && failure != EPIPE) {
+        verdict.is_reached &= verdict.status != EXIT_SIGNAL_BASE + SIGPIPE; /* which was only the consequence */
+        blame(NULL, EXIT_FAILURE, memory_format("cannot write the job's output: %s", strerror(failure)));
+    }
     if (verdict.message) pronounce();
     return verdict.status;
 }

@@ -1,0 +1,11 @@
+add_executable(actor actor.c)
+target_compile_definitions(actor PRIVATE _GNU_SOURCE)
+target_link_libraries(actor PRIVATE mpi_abi)
+
+foreach(suite command_line output failure kills tools)
+    add_test(NAME launch.${suite} COMMAND ${WEFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py)
+    set_tests_properties(launch.${suite} PROPERTIES TIMEOUT 300 LABELS system ENVIRONMENT BUILD=${PROJECT_BINARY_DIR})
+endforeach()
+
+weft_mpi_test(heat RANKS 6 ARGUMENTS 67 40)
+weft_mpi_test(heat RANKS 1 ROUTES node ARGUMENTS 16 40)

@@ -1,0 +1,90 @@
+"""What the tests of the launchers share. $BUILD is the build tree."""
+
+import os
+import subprocess
+import tempfile
+import time
+import unittest
+import uuid
+from pathlib import Path
+
+BUILD = Path(os.environ["BUILD"]).resolve()
+SOURCE = Path(__file__).resolve().parents[3]
+MPIEXEC = str(BUILD / "bin/mpiexec")
+ACTOR = str(BUILD / "tests/system/launch/actor")
+PATIENCE = 60  # seconds after which something counts as a hang
+
+
+def records(text):
+    """The actor's lines of name=value pairs, in order of rank."""
+    lines = [dict(pair.split("=") for pair in line.split()) for line in text.splitlines() if "size=" in line]
+    return sorted(lines, key=lambda record: int(record.get("rank", 0)))
+
+
+def column(text, name):
+    return " ".join(record[name] for record in records(text))
+
+
+class LaunchTest(unittest.TestCase):
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.scratch = Path(scratch.name).resolve()
+        self.mark = uuid.uuid4().hex
+        self.addCleanup(self.end_own_processes)
+
+    def start(self, *command, env=None, **options):
+        outside = ("SLURM_JOB", "PBS_", "LSB_", "OMP_", "MPIEXEC_", "WEFT_")
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(outside)}
+        streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        environment = inherited | {"TEST_MARK": self.mark} | (env or {})
+        return subprocess.Popen(list(map(str, command)), env=environment, cwd=self.scratch, **streams | options)
+
+    def finish(self, process, status, stdin=None):
+        out, err = process.communicate(stdin, timeout=PATIENCE)
+        if status is not None:
+            self.assertEqual(process.returncode, status, f"{process.args}\n{out}\n{err}")
+        return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+    def command(self, *command, status=0, stdin="", **options):
+        return self.finish(self.start(*command, **options), status, stdin)
+
+    def mpiexec(self, *arguments, **options):
+        return self.command(MPIEXEC, "--bind-to", "none", *arguments, **options)
+
+    def write(self, name, content, mode=0o644):
+        path = self.scratch / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        path.chmod(mode)
+        return path
+
+    def own_processes(self):
+        """The living processes that descend from this test, with their environments."""
+        found = {}
+        for path in Path("/proc").glob("[0-9]*/environ"):
+            try:
+                variables = path.read_bytes().decode(errors="replace").split("\0")
+            except OSError:
+                continue
+            if f"TEST_MARK={self.mark}" in variables:
+                found[int(path.parent.name)] = variables
+        return found
+
+    def end_own_processes(self):
+        for pid in self.own_processes():
+            subprocess.run(["bash", "-c", f"kill -KILL {pid}"], stderr=subprocess.DEVNULL)
+
+    def wait_until(self, condition, what):
+        deadline = time.monotonic() + PATIENCE
+        while not (result := condition()):
+            self.assertLess(time.monotonic(), deadline, f"waited in vain until {what}")
+            time.sleep(0.005)
+        return result
+
+    def assert_nothing_left(self):
+        self.wait_until(lambda: not self.own_processes(), "all processes had ended")
+
+    def assert_one_message(self, result, pattern):
+        self.assertEqual(result.stderr.count("weft: "), 1, result.stderr)
+        self.assertRegex(result.stderr, pattern)

@@ -1,0 +1,184 @@
+"""mpiexec's options, host files and bindings, and what it hands over."""
+
+import os
+import re
+import socket
+import unittest
+
+from harness import ACTOR, BUILD, MPIEXEC, SOURCE, LaunchTest, column
+
+
+class Programs(LaunchTest):
+    def test_spellings_of_the_count(self):
+        for count in (
+            "-n 3",
+            "-np 3",
+            "--np 3",
+            "--n=3",
+            "-n3",
+            "-c 3",
+            "-ppn 3",
+            "--map-by ppr:3:node",
+            "--host localhost:3",
+            f"-H {socket.gethostname()}:2,127.0.0.1",
+        ):
+            with self.subTest(count):
+                self.assertEqual(self.mpiexec(*count.split(), "echo", "-n", "x").stdout, "x\nx\nx")
+
+    def test_flags_of_other_launchers(self):
+        flags = "--allow-run-as-root --oversubscribe --mca btl self,vader -genvall --map-by slot:OVERSUBSCRIBE -q"
+        result = self.command(BUILD / "bin/mpirun", *flags.split(), "-n", 3, "--", ACTOR, "describe")
+        self.assertEqual(column(result.stdout, "rank"), "0 1 2")
+
+    def test_a_program_alone_is_a_job_of_one(self):
+        self.assertEqual(column(self.command(ACTOR, "describe").stdout, "size"), "1")
+
+    def test_several_programs_are_one_job(self):
+        result = self.mpiexec("-usize", 9, ACTOR, "describe", ":", "-n", 2, ACTOR, "describe")
+        self.assertEqual([column(result.stdout, name) for name in ("app", "universe")], ["0 1 1", "9 9 9"])
+
+    def test_process_sets(self):
+        result = self.mpiexec("--pset", "sea,all", "-n", 2, ACTOR, "sets", ":", "--pset", "all", ACTOR, "sets")
+        self.assertIn("sea has 2\nall has 3\n", result.stdout)
+
+    def test_file_of_programs(self):
+        path = self.write("programs", "# two\r\n-n 2 echo 'a  b'\r\n\r\n-env X c printenv X\r\n")
+        self.assertCountEqual(self.mpiexec("-configfile", path).stdout.splitlines(), ["a  b", "a  b", "c"])
+
+    def test_environment(self):
+        show = ["sh", "-c", 'echo "$MPIEXEC_RANK/$MPIEXEC_SIZE $A $B $C $D"']
+        options = ["-x", "A=a $x", "-genv", "B", "b", "-env", "C", "c", *show, ":", "-env", "B=own", *show]
+        lines = self.mpiexec(*options, env={"D": "d"}).stdout.splitlines()
+        self.assertCountEqual(lines, ["0/2 a $x b c d", "1/2 a $x own  d"])
+        self.assertEqual(self.mpiexec("-genvlist", "A", *show, env={"A": "a", "D": "d"}).stdout, "0/1 a   \n")
+
+    def test_directories(self):
+        self.write("a b/here", "#!/bin/sh\npwd\n", 0o755)
+        self.assertEqual(self.mpiexec("-wdir", "a b", "here").stdout, f"{self.scratch}/a b\n")
+        self.assertEqual(self.mpiexec("-wdir", "/", "a b/here").stdout, "/\n")
+        self.assertEqual(self.mpiexec("-path", "a b", "here").stdout, f"{self.scratch}\n")
+
+    def test_a_job_inside_a_job(self):
+        self.assertEqual(column(self.mpiexec(MPIEXEC, "-n", 3, ACTOR, "describe").stdout, "size"), "3 3 3")
+
+    def test_refusals_name_the_cause(self):
+        self.write("data", "")
+        self.write("script", "#!/no/such/shell\n", 0o755)
+        for arguments, status, message in [
+            ("", 2, "no program"),
+            ("-n 2 true : -n 2", 2, "no program"),
+            ("-n", 2, "followed by N"),
+            ("-n 0 true", 2, 'bad value "0"'),
+            ("-n two true", 2, 'bad value "two"'),
+            ("-n 5000 true", 2, "at most 4096"),
+            ("-n 99999999999 true", 2, "bad value"),
+            ("--timeot 3 true", 2, "Try --timeout"),
+            ("--timeout soon true", 2, "a time such as"),
+            ("--bind-to moon true", 2, "no kind of hardware"),
+            ("--map-by moon true", 2, "bad value"),
+            ("--stdin 1 true", 2, "names rank 1"),
+            ("--cpu-set 9999 true", 2, "Choose among"),
+            ("--hostfile nothing true", 2, "cannot read the host file"),
+            ("--host a:0 true", 2, "slots"),
+            ("--host=-oProxy true", 2, "not a host name"),
+            ("-wdir nowhere true", 127, "working directory"),
+            ("-n 2 nothing", 127, "cannot find"),
+            ("./data", 127, "not an executable"),
+            ("-n 2 ./script", 127, "interpreter"),
+        ]:
+            with self.subTest(arguments):
+                self.assert_one_message(self.mpiexec(*arguments.split(), status=status), message)
+
+    def test_every_option_is_in_the_manual(self):
+        manual = (SOURCE / "docs/running.md").read_text()
+        options = re.findall(r"^  (-\S+)", self.mpiexec("--help").stdout, re.MULTILINE)
+        self.assertGreater(len(options), 20)
+        self.assertEqual([option for option in options if f"`{option}" not in manual], [])
+
+
+class Binding(LaunchTest):
+    def bindings(self, options, **env):
+        machine = {"HWLOC_SYNTHETIC": "package:2 numa:1 core:4 pu:2"}
+        result = self.command(MPIEXEC, "--show", "--report-bindings", *options.split(), "true", env=machine | env)
+        return " ".join(re.findall(r"rank \d+: (?:cores? |not )(\S+)", result.stderr))
+
+    def test_on_two_sockets_of_four_cores(self):
+        for options, expected in [
+            ("-n 3", "0 1 2"),
+            ("-n 9", " ".join(["bound"] * 9)),
+            ("-n 2 --bind-to NONE", "bound bound"),
+            ("-n 9 --bind-to core:overload-allowed", "0 1 2 3 4 5 6 7 0"),
+            ("-n 4 --map-by socket", "0 4 1 5"),
+            ("-n 2 --map-by numa --bind-to numa", "0-3 4-7"),
+            ("-n 5 --bind-to socket", "0-3 0-3 0-3 0-3 4-7"),
+            ("--map-by ppr:2:socket:PE=2", "0-1 2-3 4-5 6-7"),
+            ("-n 2 --cpus-per-rank 3", "0-2 3-5"),
+            ("-n 3 --bind-to hwthread", "0 0 1"),
+            ("-n 2 -x OMP_NUM_THREADS=4", "0-3 4-7"),
+            ("-n 2 --cpu-set 10-15", "5 6"),
+        ]:
+            with self.subTest(options):
+                self.assertEqual(self.bindings(options), expected)
+        self.assertEqual(self.bindings("-n 2", OMP_NUM_THREADS="8"), "bound bound")
+
+    def test_ranks_are_really_bound(self):
+        processor = max(os.sched_getaffinity(0))
+        show = ["grep", "Cpus_allowed_list", "/proc/self/status"]
+        first = self.command(MPIEXEC, "--bind-to", "hwthread", *show).stdout.split()[1]
+        self.assertIn(int(first), os.sched_getaffinity(0))
+        self.assertEqual(self.command(MPIEXEC, "--cpu-set", processor, *show).stdout.split()[1], str(processor))
+
+
+class HandOver(LaunchTest):
+    def shown(self, *options, **env):
+        return self.mpiexec("--show", *options, "/bin/true", env=env).stdout
+
+    def test_host_files_as_people_write_them(self):
+        for content in [
+            "a slots=2\nb slots=3\n",
+            "a:2\nb:3",
+            "a\nb\na\nb\nb\n",
+            "\ufeffa:2\r\nb:3\r\n",
+            "a:2\rb:3\r",
+            "# hosts\n\n  a   SLOTS = 2  max_slots=8 # first\n\tb\t3\n",
+            "a\u00a0slots=2\nb max-slots=3\n",
+            "a:2 ifhn=a-ib\nb : 3\n",
+        ]:
+            with self.subTest(content):
+                self.assertIn(" --host a:2,b:3 -n 5 ", self.shown("-f", self.write("hosts", content)))
+
+    def test_bad_host_files(self):
+        for content, message in [
+            ("a\nb slots=many\n", 'line 2: "many" is not a number'),
+            ("a b\n", 'line 1: "b" means nothing'),
+            ("# none\n", "names no host"),
+            ("a\n".encode("utf-16"), "UTF-8"),
+            ("a;rm\n", "not a host name"),
+        ]:
+            with self.subTest(content):
+                self.assert_one_message(self.mpiexec("-f", self.write("hosts", content), "true", status=2), message)
+
+    def test_ranks_beyond_the_slots_are_shared_evenly(self):
+        self.assertIn(" --host a:3,b:2 -n 5 ", self.shown("--hosts", "a,b", "-n", 5))
+        self.assertIn(" --host a:4,b:4 -n 8 ", self.shown("--hosts", "a,b", "-ppn", 4))
+
+    def test_choice_of_launcher(self):
+        slurm = {"SLURM_JOB_ID": "1", "SLURM_JOB_NUM_NODES": "2", "SLURMD_NODENAME": "a"}
+        self.assertRegex(self.shown("-n", 4, **slurm), "^srun --mpi=pmix .*--ntasks=4 ")
+        self.assertRegex(self.shown("-n", 4, **slurm | {"SLURM_JOB_NUM_NODES": "1"}), "^4 on this host")
+        self.assertRegex(self.shown("-n", 4, "--launcher", "local", **slurm), "^4 on this host")
+        self.assertIn("--nodelist=a,b,a ", self.shown("--hosts", "a:2,b", "--map-by", "node", **slurm))
+        self.assertRegex(self.shown(PBS_NODEFILE=str(self.write("nodes", "a\na\nb\n"))), "^prterun .* a:2,b:1 ")
+
+    def test_values_of_the_environment_stay_off_the_command_line(self):
+        command = self.shown("--hosts", "a,b", SECRET="swordfish")
+        self.assertIn(" -x SECRET ", command)
+        self.assertNotIn("swordfish", command)
+
+    def test_a_missing_launcher_is_named(self):
+        result = self.mpiexec("--hosts", "a,b", "/bin/true", env={"PATH": str(self.scratch)}, status=127)
+        self.assert_one_message(result, "cannot run prterun")
+
+
+if __name__ == "__main__":
+    unittest.main()

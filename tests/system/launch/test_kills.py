@@ -1,0 +1,64 @@
+"""Kills a rank or mpiexec at seeded random moments, $KILLS times, and looks for hangs and leftovers."""
+
+import os
+import random
+import signal
+import time
+import unittest
+from pathlib import Path
+
+from harness import ACTOR, MPIEXEC, LaunchTest
+
+RANKS = 3
+ROUTES = [
+    {},
+    {"WEFT_SHM": "0", "FI_PROVIDER": "tcp"},
+    {"WEFT_SHM": "0", "FI_PROVIDER": "shm"},
+    {"WEFT_NODE_SIZE": "2", "FI_PROVIDER": "tcp"},
+]
+
+
+class Kills(LaunchTest):
+    def find_ranks(self):
+        processes = self.own_processes().items()
+        ranks = {rank: pid for pid, names in processes for rank in range(RANKS) if f"MPIEXEC_RANK={rank}" in names}
+        return len(ranks) == RANKS and ranks
+
+    def kill_once(self, seed):
+        """Returns how long the job took to end."""
+        chance = random.Random(seed)
+        env = ROUTES[seed % len(ROUTES)] | {"TMPDIR": str(self.scratch)}
+        process = self.start(MPIEXEC, "--bind-to", "none", "--timeout", 60, "-n", RANKS, ACTOR, "churn", env=env)
+        ranks = self.wait_until(self.find_ranks, "the ranks had started")
+        if chance.random() < 0.5:
+            process.stdout.readline()
+            time.sleep(chance.uniform(0, 0.05))
+        else:
+            time.sleep(chance.uniform(0, 0.4 if "FI_PROVIDER" in env else 0.01))
+
+        victim = chance.choice([*range(RANKS), "mpiexec"])
+        start = time.monotonic()
+        os.kill(ranks.get(victim, process.pid), signal.SIGKILL)
+        result = self.finish(process, None)
+        self.assert_nothing_left()
+        duration = time.monotonic() - start
+
+        if victim != "mpiexec":
+            self.assertEqual(result.returncode, 137, result.stderr)
+            self.assert_one_message(result, f"rank {victim} on .*: killed by SIGKILL")
+        files = [file for pid in ranks.values() for file in Path("/dev/shm").glob(f"{pid}:*")]
+        for file in files:
+            file.unlink()
+        self.assertEqual(files + list(self.scratch.iterdir()), [])
+        return duration
+
+    def test_kills(self):
+        durations = [0.0]
+        for seed in range(int(os.environ.get("KILLS", 8))):
+            with self.subTest(seed=seed):
+                durations.append(self.kill_once(seed))
+        print(f"{len(durations) - 1} jobs ended cleanly, the slowest after {max(durations):.2f} s")
+
+
+if __name__ == "__main__":
+    unittest.main()
