@@ -11,6 +11,9 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+/* Seconds that an aborting rank waits to be killed. prterun can hang when one exits while it is ending the job. */
+enum { KILL_PATIENCE = 3 };
+
 struct job job;
 struct client client;
 
@@ -199,7 +202,7 @@ static void say_once(const char *reason)
 
     usleep(milliseconds * MILLISECOND / MICROSECOND);
     if (client.another_has_spoken) {
-        sleep(5); /* prterun can hang when a second rank aborts while it ends the job */
+        sleep(KILL_PATIENCE);
         return;
     }
     log_message("%s", reason);
@@ -220,6 +223,7 @@ void runtime_abort(int status, const char *reason)
     } else {
         if (reason) say_once(reason);
         PMIx_Abort(status, "", NULL, 0);
+        sleep(KILL_PATIENCE);
     }
     _exit(status);
 }
