@@ -142,8 +142,9 @@ int api_file_set_info(MPI_File fh, MPI_Info hints)
     struct info *info;
     int err = check_file(fh, &file);
 
-    if (!err) err = check_hints(hints, &info);
-    return err ? err : file_set_hints(file, info);
+    if (err) return err;
+    err = check_hints(hints, &info);
+    return file_set_hints(file, info, err);
 }
 
 int api_file_get_info(MPI_File fh, MPI_Info *info_used)

@@ -75,7 +75,7 @@ static bool should_aggregate(const struct file *file, const struct footprint *fo
 
     MPI_Count span = whole->end - whole->start;
 
-    if (!whole->runs || span / SPARSEST > MAX(whole->bytes, file->hints.buffer_size)) return false;
+    if (!whole->runs || span / SPARSEST > whole->bytes) return false;
     if (file->hints.buffering == BUFFERING_ALWAYS) return true;
     return scattered && spans > (double)span && whole->bytes / whole->runs < long_run;
 }

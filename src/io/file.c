@@ -209,10 +209,9 @@ int file_set_atomicity(struct file *file, bool atomic)
     return err;
 }
 
-int file_set_hints(struct file *file, const struct info *info)
+int file_set_hints(struct file *file, const struct info *info, int err)
 {
-    int err = meet(file, MPI_SUCCESS);
-
+    err = meet(file, err);
     return err ? err : share_hints(file, info);
 }
 

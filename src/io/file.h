@@ -40,7 +40,7 @@ int file_close(struct file *file); /* the caller then releases it */
 int file_sync(struct file *file);
 int file_resize(struct file *file, MPI_Offset size, int (*resize)(const struct storage *, MPI_Offset), int err);
 int file_set_atomicity(struct file *file, bool atomic);
-int file_set_hints(struct file *file, const struct info *info);
+int file_set_hints(struct file *file, const struct info *info, int err);
 int file_seek_shared(struct file *file, MPI_Offset offset, int whence, int err);
 
 /* Takes over `view`, even when it fails. Its displacement may be MPI_DISPLACEMENT_CURRENT. */

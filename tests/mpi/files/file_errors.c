@@ -133,6 +133,7 @@ static void arguments(void)
     EXPECT_ERROR(MPI_File_seek(file, -1, MPI_SEEK_SET), MPI_ERR_ARG);
     EXPECT_ERROR(MPI_File_seek(file, 0, SEEK_SET), MPI_ERR_ARG);
     EXPECT_ERROR(MPI_File_seek_shared(file, -100, MPI_SEEK_CUR), MPI_ERR_ARG);
+    EXPECT_ERROR(MPI_File_set_info(file, world_rank ? MPI_INFO_NULL : (MPI_Info)MPI_COMM_WORLD), MPI_ERR_INFO);
     EXPECT_ERROR(MPI_File_set_size(file, -1), MPI_ERR_ARG);
     EXPECT_ERROR(MPI_File_set_size(file, world_rank), MPI_ERR_NOT_SAME);
     EXPECT_ERROR(MPI_File_set_atomicity(file, world_rank), MPI_ERR_NOT_SAME);
