@@ -1,0 +1,2 @@
+weft_unit_test(device_choice)
+weft_unit_test(strangers)
