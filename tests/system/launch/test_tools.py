@@ -1,6 +1,5 @@
 """The compiler wrappers and weft-info."""
 
-import shlex
 import unittest
 
 from harness import BUILD, SOURCE, LaunchTest
@@ -10,7 +9,8 @@ BIN = BUILD / "bin"
 
 class Wrappers(LaunchTest):
     def show(self, wrapper, *arguments, **env):
-        return shlex.split(self.command(BIN / wrapper, *arguments, env=env).stdout)
+        line = self.command(BIN / wrapper, *arguments, env=env).stdout
+        return self.command("sh", "-c", f"printf '%s\\n' {line}").stdout.splitlines()
 
     def test_show_gives_the_whole_command(self):
         words = self.show("mpicc", "-show", "a b.c", '-DTEXT="$x"')

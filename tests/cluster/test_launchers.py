@@ -1,0 +1,116 @@
+"""srun, prterun and the hand-over to them, inside tests/testbeds/slurm-cluster."""
+
+import os
+import signal
+import unittest
+
+from harness import ACTOR, MPIEXEC, LaunchTest, column
+
+SSH = os.environ["CLUSTER_SSH"]
+
+
+class EitherLauncher:
+    """`self.hand_over` is mpiexec with the options that make it use the launcher on both nodes."""
+
+    def launch(self, *arguments, **options):
+        return self.command(*self.hand_over, *arguments, **options)
+
+    def test_block_and_cyclic_placement(self):
+        for options, hosts in (([], "n1 n1 n1 n2 n2"), (["--map-by", "node"], "n1 n2 n1 n2 n1")):
+            out = self.launch(*options, "-n", 5, ACTOR, "describe").stdout
+            self.assertEqual(column(out, "host"), hosts)
+            self.assertEqual(column(out, "node_size"), hosts.replace("n1", "3").replace("n2", "2"))
+
+    def test_several_programs(self):
+        out = self.launch(ACTOR, "describe", ":", "-n", 3, ACTOR, "describe").stdout
+        self.assertEqual([column(out, "app"), column(out, "host")], ["0 1 1 1", "n1 n1 n2 n2"])
+
+    def test_environment_directory_and_input(self):
+        show = ["sh", "-c", 'echo "$A/$B/$C/$(pwd)/$(cat)"']
+        arguments = ["-x", "A=a;a", "-env", "B", "b b", *show, ":", "-wdir", "/usr", *show]
+        lines = self.launch(*arguments, env={"C": "$c"}, stdin="typed").stdout.splitlines()
+        self.assertCountEqual(lines, [f"a;a/b b/$c/{self.scratch}/typed", "a;a//$c//usr/"])
+
+    def test_a_failure_is_one_message(self):
+        for role, status, message in [
+            ("abort", 7, "rank 3 on n2: .*code 7"),
+            ("all-abort", 5, "code 5"),
+            ("exit-0", 1, "rank 3 on n2: .*without calling MPI_Finalize"),
+        ]:
+            with self.subTest(role):
+                self.assert_one_message(self.launch("-n", 4, ACTOR, role, 3, status=status), message)
+                self.assert_nothing_left()
+
+    def test_a_killed_rank_ends_the_job(self):
+        result = self.launch("-n", 4, ACTOR, "kill", 3, status=None)
+        self.assertNotEqual(result.returncode, 0)
+        self.assertRegex(result.stderr, r"n2: task 3: Killed|rank 3 .* on node n2 exited on\s+signal 9")
+        self.assert_nothing_left()
+
+    def test_ranks_die_with_the_launcher(self):
+        process = self.start(*self.hand_over, "-n", 4, ACTOR, "hang")
+        self.assertEqual(process.stdout.readline(), "last words\n")
+        process.kill()
+        self.finish(process, -signal.SIGKILL)
+        self.assert_nothing_left()
+
+    def test_the_time_limit_shows_what_ranks_wait_for(self):
+        result = self.launch("--timeout", 2, "-n", 2, ACTOR, "deadlock", env={"WEFT_DEADLOCK": "off"}, status=124)
+        self.assertRegex(result.stderr, "(?s)tag 42.*time limit")
+        self.assert_nothing_left()
+
+
+class Srun(EitherLauncher, LaunchTest):
+    hand_over = [MPIEXEC, "--launcher", "srun", "--hosts", "n1,n2"]
+
+    def test_by_itself(self):
+        for distribution, hosts in (("block", "n1 n1 n2 n2"), ("cyclic", "n1 n2 n1 n2")):
+            result = self.command(
+                "srun", "--mpi=pmix", "-N2", "--ntasks-per-node=2", "-m", distribution, ACTOR, "describe"
+            )
+            self.assertEqual(column(result.stdout, "host"), hosts)
+
+    def test_inside_an_allocation(self):
+        result = self.command("salloc", "-N2", "--ntasks-per-node=2", MPIEXEC, ACTOR, "describe")
+        self.assertEqual(column(result.stdout, "host"), "n1 n1 n2 n2")
+
+    def test_without_pmix_it_is_refused(self):
+        result = self.command("srun", "-N2", "-n4", ACTOR, status=None)
+        self.assertNotEqual(result.returncode, 0)
+        self.assert_one_message(result, "--mpi=pmix")
+
+    def test_its_binding_is_kept(self):
+        processor = max(os.sched_getaffinity(0))
+        script = f"taskset -c {processor} '{ACTOR}'"
+        result = self.command("srun", "--mpi=pmix", "-N2", "sh", "-c", script, env={"WEFT_VERBOSE": "1"})
+        self.assertEqual(result.stderr.count("; core " if len(os.sched_getaffinity(0)) > 1 else "not bound"), 2)
+
+    def test_spawning_is_refused(self):
+        self.assertRegex(self.launch("-n", 2, ACTOR, "spawn").stdout, "(?s)MPI_ERR_SPAWN.*prterun")
+
+
+class Prterun(EitherLauncher, LaunchTest):
+    hand_over = [MPIEXEC, "--launcher-exec", SSH, "--hosts", "n1,n2"]
+
+    def test_a_host_file(self):
+        hosts = self.write("hosts", "n2 slots=1\nn1 slots=2\n")
+        result = self.command(MPIEXEC, "--mca", "plm_rsh_agent", SSH, "-f", hosts, ACTOR, "describe")
+        self.assertEqual(column(result.stdout, "host"), "n2 n1 n1")
+
+    def test_a_host_for_each_program(self):
+        programs = ["-host", "n2", ACTOR, "describe", ":", "-host", "n1", "-n", 2, ACTOR, "describe"]
+        self.assertEqual(column(self.command(MPIEXEC, "--launcher-exec", SSH, *programs).stdout, "host"), "n2 n1 n1")
+
+    def test_process_sets(self):
+        self.assertIn("sea has 3", self.launch(ACTOR, "sets", ":", "--pset", "sea", "-n", 3, ACTOR, "sets").stdout)
+
+    def test_spawning(self):
+        self.assertEqual(column(self.launch("-n", 2, ACTOR, "spawn").stdout, "size"), "2 2")
+
+    def test_survivors_get_an_error(self):
+        result = self.launch("--keep-going", "-n", 4, ACTOR, "survive", 1, status=None)
+        self.assertCountEqual(result.stdout.splitlines(), [f"rank {rank} survived" for rank in (0, 2, 3)])
+
+
+if __name__ == "__main__":
+    unittest.main()

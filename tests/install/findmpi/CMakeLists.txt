@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.21)
+project(UsesMpi C CXX Fortran)
+find_package(MPI 5.0 REQUIRED)
+if(NOT MPI_Fortran_HAVE_F77_HEADER OR NOT MPI_Fortran_HAVE_F90_MODULE OR NOT MPI_Fortran_HAVE_F08_MODULE)
+    message(FATAL_ERROR "A Fortran binding was not found")
+endif()
+add_executable(heat heat.c)
+target_link_libraries(heat MPI::MPI_C m)

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.21)
+project(UsesWeft C)
+find_package(Weft 0.1 REQUIRED)
+add_executable(heat heat.c)
+target_link_libraries(heat Weft::mpi_abi m)
