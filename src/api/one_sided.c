@@ -130,40 +130,46 @@ static NOINLINE int perform(const struct call *call)
     return err;
 }
 
+static ALWAYS_INLINE bool is_plain_address(const void *address)
+{
+    return (uintptr_t)address > (uintptr_t)MPI_IN_PLACE;
+}
+
 /* The predefined type of a buffer that is surely sound, or NULL. */
 static ALWAYS_INLINE struct datatype *plain_type(const void *address, MPI_Datatype handle)
 {
-    if (unlikely((uintptr_t)handle >= PREDEFINED_HANDLES || (uintptr_t)address <= (uintptr_t)MPI_IN_PLACE)) return NULL;
+    if (unlikely((uintptr_t)handle >= PREDEFINED_HANDLES || !is_plain_address(address))) return NULL;
 
     struct datatype *type = object_of(handle, OBJECT_DATATYPE);
     return likely(type && type->dense) ? type : NULL;
 }
 
-/* The size of a transfer that has the same count of the same predefined type at both ends, or 0. */
-static ALWAYS_INLINE size_t plain_bytes(const void *address, MPI_Count count, MPI_Datatype handle,
-                                        MPI_Count target_count, MPI_Datatype target_type)
+/* The target of a transfer of a predefined type that is within bounds, or NULL. */
+static ALWAYS_INLINE struct target *plain_target(const void *address, MPI_Count count, MPI_Datatype handle, int rank,
+                                                 MPI_Aint displacement, MPI_Win win, MPI_Aint *offset, size_t *bytes)
 {
-    if (unlikely(handle != target_type || count != target_count || (uint64_t)count > INT32_MAX)) return 0;
+    struct datatype *type;
 
-    struct datatype *type = plain_type(address, handle);
-    return likely(type) ? count * type->size : 0;
+    if (unlikely((uint64_t)count > INT32_MAX) || !is_window(win) || !(type = plain_type(address, handle))) return NULL;
+    *bytes = count * type->size;
+    return window_reach((struct window *)win, rank, displacement, *bytes, offset);
 }
+
+/* The short ways are short only inside their entry points, and with what they fall back on kept outside. */
+inline __typeof__(api_put) api_put;
+inline __typeof__(api_get) api_get;
+inline __typeof__(api_accumulate) api_accumulate;
+inline __typeof__(api_fetch_and_op) api_fetch_and_op;
+inline __typeof__(api_compare_and_swap) api_compare_and_swap;
+NOINLINE __typeof__(api_rput) api_rput;
+NOINLINE __typeof__(api_rget) api_rget;
+NOINLINE __typeof__(api_raccumulate) api_raccumulate;
 
 int api_rput(const void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
              MPI_Count target_count, MPI_Datatype target_type, MPI_Win handle, MPI_Request *request)
 {
     return perform(&(struct call){CALL_PUT, handle, rank, displacement, .place = {NULL, target_count, target_type},
                                   .source = {origin, count, type}, .op = MPI_REPLACE, .request = request});
-}
-
-int api_put(const void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
-            MPI_Count target_count, MPI_Datatype target_type, MPI_Win handle)
-{
-    struct window *window = object_of(handle, OBJECT_WIN);
-    size_t bytes = plain_bytes(origin, count, type, target_count, target_type);
-
-    if (likely(window && bytes && window_try_put(window, rank, displacement, origin, bytes))) return MPI_SUCCESS;
-    return api_rput(origin, count, type, rank, displacement, target_count, target_type, handle, NULL);
 }
 
 int api_rget(void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint displacement, MPI_Count target_count,
@@ -173,42 +179,12 @@ int api_rget(void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Ain
                                   .result = {origin, count, type}, .op = MPI_NO_OP, .request = request});
 }
 
-int api_get(void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint displacement, MPI_Count target_count,
-            MPI_Datatype target_type, MPI_Win handle)
-{
-    struct window *window = object_of(handle, OBJECT_WIN);
-    size_t bytes = plain_bytes(origin, count, type, target_count, target_type);
-
-    if (likely(window && bytes && window_try_get(window, rank, displacement, origin, bytes))) return MPI_SUCCESS;
-    return api_rget(origin, count, type, rank, displacement, target_count, target_type, handle, NULL);
-}
-
-/* The short way for one element. `result` may be NULL. */
-static ALWAYS_INLINE bool try_op(const void *origin, void *result, MPI_Datatype type, int rank, MPI_Aint displacement,
-                                 MPI_Op op, MPI_Win handle)
-{
-    struct window *window = object_of(handle, OBJECT_WIN);
-    struct datatype *element = plain_type(op == MPI_NO_OP ? result : origin, type);
-
-    return likely(window && element && can_accumulate(op, element)) &&
-           window_try_update(window, rank, displacement, &(struct update){op, element, NULL}, origin, result);
-}
-
 int api_raccumulate(const void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
                     MPI_Count target_count, MPI_Datatype target_type, MPI_Op op, MPI_Win handle, MPI_Request *request)
 {
     return perform(&(struct call){CALL_ACCUMULATE, handle, rank, displacement,
                                   .place = {NULL, target_count, target_type}, .source = {origin, count, type}, .op = op,
                                   .request = request});
-}
-
-int api_accumulate(const void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
-                   MPI_Count target_count, MPI_Datatype target_type, MPI_Op op, MPI_Win handle)
-{
-    if (count == 1 && target_count == 1 && type == target_type &&
-        try_op(origin, NULL, type, rank, displacement, op, handle))
-        return MPI_SUCCESS;
-    return api_raccumulate(origin, count, type, rank, displacement, target_count, target_type, op, handle, NULL);
 }
 
 int api_rget_accumulate(const void *origin, MPI_Count count, MPI_Datatype type, void *result, MPI_Count result_count,
@@ -228,25 +204,73 @@ int api_get_accumulate(const void *origin, MPI_Count count, MPI_Datatype type, v
                                target_type, op, handle, NULL);
 }
 
+int api_put(const void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
+            MPI_Count target_count, MPI_Datatype target_type, MPI_Win handle)
+{
+    MPI_Aint offset;
+    size_t bytes;
+
+    if (unlikely(type != target_type || count != target_count))
+        return api_rput(origin, count, type, rank, displacement, target_count, target_type, handle, NULL);
+
+    struct target *target = plain_target(origin, count, type, rank, displacement, handle, &offset, &bytes);
+    if (likely(target)) return window_put(target, offset, origin, bytes);
+    return api_rput(origin, count, type, rank, displacement, count, type, handle, NULL);
+}
+
+int api_get(void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint displacement, MPI_Count target_count,
+            MPI_Datatype target_type, MPI_Win handle)
+{
+    MPI_Aint offset;
+    size_t bytes;
+
+    if (unlikely(type != target_type || count != target_count))
+        return api_rget(origin, count, type, rank, displacement, target_count, target_type, handle, NULL);
+
+    struct target *target = plain_target(origin, count, type, rank, displacement, handle, &offset, &bytes);
+    if (likely(target)) return window_get(target, offset, origin, bytes);
+    return api_rget(origin, count, type, rank, displacement, count, type, handle, NULL);
+}
+
+/* The short way for one element. `result` is NULL when it is not wanted. */
+static ALWAYS_INLINE bool try_update(const void *origin, const void *compare, void *result, MPI_Datatype type, int rank,
+                                     MPI_Aint displacement, MPI_Op op, MPI_Win handle)
+{
+    struct update update = {op, plain_type(op == MPI_NO_OP ? result : origin, type), compare};
+
+    return likely(update.element) && is_window(handle) && likely(atomics_have_instruction(&update)) &&
+           window_try_update((struct window *)handle, rank, displacement, &update, origin, result);
+}
+
+int api_accumulate(const void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
+                   MPI_Count target_count, MPI_Datatype target_type, MPI_Op op, MPI_Win handle)
+{
+    bool single = count == 1 && target_count == 1 && type == target_type;
+
+    if (single && try_update(origin, NULL, NULL, type, rank, displacement, op, handle)) return MPI_SUCCESS;
+    return api_raccumulate(origin, count, type, rank, displacement, target_count, target_type, op, handle, NULL);
+}
+
+static NOINLINE int fetch_in_full(const void *origin, void *result, MPI_Datatype type, int rank, MPI_Aint displacement,
+                                  MPI_Op op, MPI_Win handle)
+{
+    return perform(&(struct call){CALL_FETCH_AND_OP, handle, rank, displacement, .place = {NULL, 1, type},
+                                  .source = {origin, 1, type}, .result = {result, 1, type}, .op = op});
+}
+
 int api_fetch_and_op(const void *origin, void *result, MPI_Datatype type, int rank, MPI_Aint displacement, MPI_Op op,
                      MPI_Win handle)
 {
-    if (likely((uintptr_t)result > (uintptr_t)MPI_IN_PLACE &&
-               try_op(origin, result, type, rank, displacement, op, handle)))
+    if (likely(is_plain_address(result) && try_update(origin, NULL, result, type, rank, displacement, op, handle)))
         return MPI_SUCCESS;
-    return perform(&(struct call){CALL_FETCH_AND_OP, handle, rank, displacement, .place = {NULL, 1, type},
-                                  .source = {origin, 1, type}, .result = {result, 1, type}, .op = op});
+    return fetch_in_full(origin, result, type, rank, displacement, op, handle);
 }
 
 int api_compare_and_swap(const void *origin, const void *compare, void *result, MPI_Datatype type, int rank,
                          MPI_Aint displacement, MPI_Win handle)
 {
-    struct window *window = object_of(handle, OBJECT_WIN);
-    struct update update = {MPI_OP_NULL, plain_type(origin, type), compare};
-
-    if (likely(window && update.element && compare && (uintptr_t)result > (uintptr_t)MPI_IN_PLACE &&
-               can_be_swapped(update.element) &&
-               window_try_update(window, rank, displacement, &update, origin, result)))
+    if (likely(is_plain_address(result) &&
+               try_update(origin, compare, result, type, rank, displacement, MPI_OP_NULL, handle)))
         return MPI_SUCCESS;
     return perform(&(struct call){CALL_COMPARE_AND_SWAP, handle, rank, displacement, .place = {NULL, 1, type},
                                   .source = {origin, 1, type}, .result = {result, 1, type}, .op = MPI_OP_NULL,

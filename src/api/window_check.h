@@ -4,6 +4,12 @@
 #include "api/check.h"
 #include "rma/window.h"
 
+/* There are no predefined windows to look up. */
+static ALWAYS_INLINE bool is_window(MPI_Win handle)
+{
+    return likely((uintptr_t)handle >= PREDEFINED_HANDLES) && likely(((struct object *)handle)->kind == OBJECT_WIN);
+}
+
 static inline int check_window(MPI_Win handle, struct window **window)
 {
     return check_handle(handle, OBJECT_WIN, "win", window);

@@ -123,9 +123,8 @@ static NOINLINE int flush_in_full(int rank, MPI_Win handle, bool locally)
 
 static ALWAYS_INLINE int flush(int rank, MPI_Win handle, bool locally)
 {
-    struct window *window = object_of(handle, OBJECT_WIN);
-
-    return likely(window && window_try_flush(window, rank)) ? MPI_SUCCESS : flush_in_full(rank, handle, locally);
+    if (likely(is_window(handle) && window_try_flush((struct window *)handle, rank))) return MPI_SUCCESS;
+    return flush_in_full(rank, handle, locally);
 }
 
 int api_win_flush(int rank, MPI_Win handle)

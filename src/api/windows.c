@@ -137,9 +137,9 @@ int api_win_set_name(MPI_Win handle, const char *name)
 int api_win_get_name(MPI_Win handle, char *name, int *length)
 {
     struct window *window;
-    int err = check_window(handle, &window);
+    int err = handle == MPI_WIN_NULL ? MPI_SUCCESS : check_window(handle, &window);
 
-    if (!err) *length = (int)(stpcpy(name, window->holder.name) - name);
+    if (!err) *length = (int)(stpcpy(name, handle == MPI_WIN_NULL ? "MPI_WIN_NULL" : window->holder.name) - name);
     return err;
 }
 

@@ -44,18 +44,37 @@ static int update_in_bulk(const struct operation *operation, const struct buffer
     return err;
 }
 
+static void update_word(const struct update *update, void *word, const void *source, void *result)
+{
+    if (atomics_have_instruction(update)) {
+        atomics_update_word(update, word, source, result);
+        return;
+    }
+
+    /* These hold a word of any size in their first bytes. A swap that fails shows what to try next. */
+    uint64_t seen = 0, expected, combined;
+    size_t size = update->element->size;
+    atomics_update_word(&(struct update){MPI_NO_OP, update->element, NULL}, word, NULL, &seen);
+    do {
+        expected = seen;
+        op_combine_packed(update->op, update->element, source, (char *)&expected, (char *)&combined, size);
+        atomics_update_word(&(struct update){MPI_OP_NULL, update->element, &expected}, word, &combined, &seen);
+    } while (seen != expected);
+    if (result) memcpy(result, &seen, size);
+}
+
 static int update_words(const struct operation *operation, const struct buffer *place)
 {
     const struct buffer *source = &operation->source, *result = &operation->result;
+    struct window *window = operation->target->window;
     int err;
 
-    while (!atomics_begin_words(operation->target))
+    while (!atomics_begin_words(window, operation->target))
         if ((err = await_bulk_updater(operation->target))) return err;
     for (MPI_Count at = 0; at < operation->bytes; at += operation->update.element->size)
-        atomics_update_word(&operation->update, buffer_start(place) + at,
-                            source->type ? buffer_start(source) + at : NULL,
-                            result->type ? buffer_start(result) + at : NULL);
-    atomics_end_words(operation->target);
+        update_word(&operation->update, buffer_start(place) + at, source->type ? buffer_start(source) + at : NULL,
+                    result->type ? buffer_start(result) + at : NULL);
+    atomics_end_words(window);
     return MPI_SUCCESS;
 }
 

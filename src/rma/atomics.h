@@ -18,46 +18,46 @@ static inline bool atomics_fit(uintptr_t address, const struct datatype *element
     return element->dense && size - 1 < 8 && !((address | size) & (size - 1));
 }
 
-/* False while a bulk update is under way. */
-static inline bool atomics_begin_words(struct target *target)
+static inline void atomics_end_words(struct window *window)
 {
-    atomic_int *shown = &target->window->self->board->word_target;
+    atomic_store_explicit(window->word_target, 0, memory_order_release);
+}
 
-    atomic_exchange(shown, target->rank + 1);
+/* False while a bulk update is under way. */
+static inline bool atomics_begin_words(struct window *window, struct target *target)
+{
+    atomic_exchange(window->word_target, target->rank + 1);
     if (likely(!target->board->bulk_updater)) return true;
-    atomic_store_explicit(shown, 0, memory_order_release);
+    atomics_end_words(window);
     return false;
 }
 
-static inline void atomics_end_words(struct target *target)
+/* Whether the update is one instruction. That also makes it a sound one. */
+static ALWAYS_INLINE bool atomics_have_instruction(const struct update *update)
 {
-    atomic_store_explicit(&target->window->self->board->word_target, 0, memory_order_release);
+    if (likely(update->op == MPI_SUM)) return element_family(update->element) == FAMILY_INTEGER;
+    if (update->op == MPI_OP_NULL) return update->compare && can_be_swapped(update->element);
+    return update->op == MPI_NO_OP || update->op == MPI_REPLACE;
 }
 
-#define DEFINE_WORD_UPDATE(name, word_type)                                                                     \
-    static ALWAYS_INLINE void name(const struct update *update, _Atomic word_type *word, const void *source,    \
-                                   void *result)                                                                \
-    {                                                                                                           \
-        word_type operand = 0, old;                                                                             \
-                                                                                                                \
-        if (update->op != MPI_NO_OP) memcpy(&operand, source, sizeof operand);                                  \
-        if (update->op == MPI_SUM && element_family(update->element) == FAMILY_INTEGER) {                       \
-            old = atomic_fetch_add(word, operand);                                                              \
-        } else if (update->op == MPI_NO_OP) {                                                                   \
-            old = *word;                                                                                        \
-        } else if (update->op == MPI_REPLACE) {                                                                 \
-            old = atomic_exchange(word, operand);                                                               \
-        } else if (update->op == MPI_OP_NULL) {                                                                 \
-            memcpy(&old, update->compare, sizeof old);                                                          \
-            atomic_compare_exchange_strong(word, &old, operand);                                                \
-        } else {                                                                                                \
-            word_type new;                                                                                      \
-            old = *word;                                                                                        \
-            do {                                                                                                \
-                op_combine_packed(update->op, update->element, source, (char *)&old, (char *)&new, sizeof new); \
-            } while (!atomic_compare_exchange_weak(word, &old, new));                                           \
-        }                                                                                                       \
-        if (result) memcpy(result, &old, sizeof old);                                                           \
+#define DEFINE_WORD_UPDATE(name, word_type)                                                                  \
+    static ALWAYS_INLINE void name(const struct update *update, _Atomic word_type *word, const void *source, \
+                                   void *result)                                                             \
+    {                                                                                                        \
+        word_type operand = 0, old;                                                                          \
+                                                                                                             \
+        if (update->op != MPI_NO_OP) memcpy(&operand, source, sizeof operand);                               \
+        if (likely(update->op == MPI_SUM)) {                                                                 \
+            old = atomic_fetch_add(word, operand);                                                           \
+        } else if (update->op == MPI_NO_OP) {                                                                \
+            old = *word;                                                                                     \
+        } else if (update->op == MPI_REPLACE) {                                                              \
+            old = atomic_exchange(word, operand);                                                            \
+        } else {                                                                                             \
+            memcpy(&old, update->compare, sizeof old);                                                       \
+            atomic_compare_exchange_strong(word, &old, operand);                                             \
+        }                                                                                                    \
+        if (result) memcpy(result, &old, sizeof old);                                                        \
     }
 
 DEFINE_WORD_UPDATE(update_8_bits, uint8_t)
@@ -65,27 +65,32 @@ DEFINE_WORD_UPDATE(update_16_bits, uint16_t)
 DEFINE_WORD_UPDATE(update_32_bits, uint32_t)
 DEFINE_WORD_UPDATE(update_64_bits, uint64_t)
 
-/* `result` may be NULL. */
+/* For an update that is one instruction. `result` may be NULL. */
 static ALWAYS_INLINE void atomics_update_word(const struct update *update, void *word, const void *source, void *result)
 {
-    switch (update->element->size) {
-    case 8: update_64_bits(update, word, source, result); break;
-    case 4: update_32_bits(update, word, source, result); break;
-    case 2: update_16_bits(update, word, source, result); break;
-    default: update_8_bits(update, word, source, result); break;
-    }
+    MPI_Count size = update->element->size;
+
+    if (likely(size == 8))
+        update_64_bits(update, word, source, result);
+    else if (likely(size == 4))
+        update_32_bits(update, word, source, result);
+    else if (size == 2)
+        update_16_bits(update, word, source, result);
+    else
+        update_8_bits(update, word, source, result);
 }
 
-/* Updates one element if nothing stands in the way, and otherwise leaves everything to window_perform. */
+/* Does an update that is one instruction, unless something stands in the way that window_perform must see to. */
 static ALWAYS_INLINE bool window_try_update(struct window *window, int rank, MPI_Aint displacement,
                                             const struct update *update, const void *source, void *result)
 {
     MPI_Aint offset;
     struct target *target = window_reach(window, rank, displacement, update->element->size, &offset);
 
-    if (!target || !window->all_mapped || !target->open_route) return false;
-    if (!atomics_fit(target->base + offset, update->element) || !atomics_begin_words(target)) return false;
+    if (unlikely(!target || !window->all_mapped || !target->open_route)) return false;
+    if (unlikely(!atomics_fit(target->base + offset, update->element) || !atomics_begin_words(window, target)))
+        return false;
     atomics_update_word(update, (void *)(target->base + offset), source, result);
-    atomics_end_words(target);
+    atomics_end_words(window);
     return true;
 }

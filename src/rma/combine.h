@@ -29,8 +29,7 @@ static inline bool can_be_swapped(const struct datatype *element)
 /* Whether the handle is a predefined operation that is defined on the element. */
 static inline bool can_accumulate(MPI_Op op, const struct datatype *element)
 {
-    if (op == MPI_REPLACE || op == MPI_NO_OP || (op == MPI_SUM && element_family(element) == FAMILY_INTEGER))
-        return true;
+    if (op == MPI_REPLACE || op == MPI_NO_OP) return true;
     return (uintptr_t)op < PREDEFINED_HANDLES && object_of(op, OBJECT_OP) && op_is_defined_on(op, element);
 }
 

@@ -151,3 +151,36 @@ int window_perform(struct operation *operation, MPI_Aint displacement)
     }
     return err;
 }
+
+/* One of `source` and `result` is NULL. */
+static NOINLINE int transfer_bytes(struct target *target, MPI_Aint offset, const void *source, void *result,
+                                   size_t bytes)
+{
+    int err = target->open_route ? MPI_SUCCESS : epoch_admit(target);
+
+    if (err || !bytes) return err;
+    if (target->route == ROUTE_MAPPED || target->route == ROUTE_FABRIC)
+        return source ? window_put(target, offset, source, bytes) : window_get(target, offset, result, bytes);
+
+    struct operation operation = {target, buffer_of_bytes((void *)offset, bytes), .bytes = bytes,
+                                  .update = {source ? MPI_REPLACE : MPI_NO_OP, datatype_predefined(MPI_BYTE), NULL}};
+    if (source) operation.source = buffer_of_bytes(source, bytes);
+    if (result) operation.result = buffer_of_bytes(result, bytes);
+    return perform_transfer(&operation, &(struct span){offset, offset + bytes});
+}
+
+NOINLINE int window_write(struct target *target, MPI_Aint offset, const void *source, size_t bytes)
+{
+    if (unlikely(target->open_route != ROUTE_FABRIC || !bytes))
+        return transfer_bytes(target, offset, source, NULL, bytes);
+    fabric_write(target, source, bytes, remote_after(target->remote, offset), &target->transfers);
+    return MPI_SUCCESS;
+}
+
+NOINLINE int window_read(struct target *target, MPI_Aint offset, void *result, size_t bytes)
+{
+    if (unlikely(target->open_route != ROUTE_FABRIC || !bytes))
+        return transfer_bytes(target, offset, NULL, result, bytes);
+    device_read(target->process, result, bytes, remote_after(target->remote, offset), &target->transfers);
+    return MPI_SUCCESS;
+}

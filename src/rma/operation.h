@@ -1,5 +1,4 @@
-/* One-sided operations. The window_try functions are the short ways for the commonest cases: each either does all of
- * an operation, or nothing. window_perform does any, and finds the errors. */
+/* One-sided operations. window_perform does any of them, and the commonest have shorter ways. */
 #pragma once
 
 #include "rma/combine.h"
@@ -65,14 +64,15 @@ static ALWAYS_INLINE struct target *window_reach(struct window *window, int rank
     if (unlikely((unsigned)rank >= (unsigned)window->size)) return NULL;
 
     struct target *target = &window->targets[(unsigned)rank];
-    if (unlikely(__builtin_mul_overflow(displacement, target->unit, offset) || *offset < 0)) return NULL;
-    return likely(*offset + bytes <= (size_t)target->size) ? target : NULL;
+    if (unlikely(__builtin_mul_overflow(displacement, target->unit, offset))) return NULL;
+    if (unlikely((size_t)*offset > (size_t)target->size || (size_t)(target->size - *offset) < bytes)) return NULL;
+    return target;
 }
 
 /* A call to memmove would cost more than the rest of a Put of one word. */
 static ALWAYS_INLINE void move_bytes(void *to, const void *from, size_t bytes)
 {
-    if (bytes == 8)
+    if (likely(bytes == 8))
         memmove(to, from, 8);
     else if (bytes == 4)
         memmove(to, from, 4);
@@ -80,36 +80,20 @@ static ALWAYS_INLINE void move_bytes(void *to, const void *from, size_t bytes)
         memmove(to, from, bytes);
 }
 
-/* For these two, `bytes` is above 0. */
+/* Put and Get of some contiguous bytes that window_reach has passed, by any route and in any state. */
+int window_write(struct target *target, MPI_Aint offset, const void *source, size_t bytes);
+int window_read(struct target *target, MPI_Aint offset, void *result, size_t bytes);
 
-static ALWAYS_INLINE bool window_try_put(struct window *window, int rank, MPI_Aint displacement, const void *source,
-                                         size_t bytes)
+static ALWAYS_INLINE int window_put(struct target *target, MPI_Aint offset, const void *source, size_t bytes)
 {
-    MPI_Aint offset;
-    struct target *target = window_reach(window, rank, displacement, bytes, &offset);
-
-    if (unlikely(!target)) return false;
-    if (target->open_route == ROUTE_MAPPED)
-        move_bytes((void *)(target->base + offset), source, bytes);
-    else if (target->open_route == ROUTE_FABRIC)
-        fabric_write(target, source, bytes, remote_after(target->remote, offset), &target->transfers);
-    else
-        return false;
-    return true;
+    if (unlikely(target->open_route != ROUTE_MAPPED)) return window_write(target, offset, source, bytes);
+    move_bytes((void *)(target->base + offset), source, bytes);
+    return MPI_SUCCESS;
 }
 
-static ALWAYS_INLINE bool window_try_get(struct window *window, int rank, MPI_Aint displacement, void *result,
-                                         size_t bytes)
+static ALWAYS_INLINE int window_get(struct target *target, MPI_Aint offset, void *result, size_t bytes)
 {
-    MPI_Aint offset;
-    struct target *target = window_reach(window, rank, displacement, bytes, &offset);
-
-    if (unlikely(!target)) return false;
-    if (target->open_route == ROUTE_MAPPED)
-        move_bytes(result, (void *)(target->base + offset), bytes);
-    else if (target->open_route == ROUTE_FABRIC)
-        device_read(target->process, result, bytes, remote_after(target->remote, offset), &target->transfers);
-    else
-        return false;
-    return true;
+    if (unlikely(target->open_route != ROUTE_MAPPED)) return window_read(target, offset, result, bytes);
+    move_bytes(result, (void *)(target->base + offset), bytes);
+    return MPI_SUCCESS;
 }

@@ -7,7 +7,7 @@
 /* Where all is shared memory no operation waits for this rank to poll, so it polls only for the rest of the program. */
 enum { CALLS_BETWEEN_POLLS = 64 };
 
-void window_poll(struct window *window)
+NOINLINE void window_poll(struct window *window)
 {
     window->calls_until_poll = window->all_mapped ? CALLS_BETWEEN_POLLS : 1;
     device_test();

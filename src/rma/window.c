@@ -201,13 +201,14 @@ static int allocate_lone_board(struct window *window, size_t bytes)
     return MPI_SUCCESS;
 }
 
+/* An empty part has no address, unless its neighbours in a contiguous window give it one. */
 static void place_own_memory(struct window *window, struct card *cards)
 {
     struct card *card = &cards[window->rank];
     uintptr_t segment = (uintptr_t)window->segment.lobby;
 
     card->base = segment + card->offset;
-    if (!is_contiguous(window, cards)) card->base = ROUND_UP(card->base, card->alignment);
+    if (!is_contiguous(window, cards)) card->base = card->size ? ROUND_UP(card->base, card->alignment) : 0;
     card->offset = card->base - segment;
 }
 
@@ -228,6 +229,7 @@ static int open_own_memory(struct window *window, struct card *cards)
         if (cards[rank].host == card->host)
             target->board = (struct board *)(boards + target->seat * board_bytes(window));
     }
+    window->word_target = &window->self->board->word_target;
     card->registered = window->segment.seats < window->size && device_has_remote_memory();
     if (!card->registered || !card->size) return MPI_SUCCESS;
     return device_register((void *)card->base, card->size, &window->region, &card->remote);
@@ -251,8 +253,9 @@ static void learn_routes(struct window *window, const struct card *cards)
 
         target->route = choose_route(window, target, cards);
         target->remote = card->remote;
-        target->base =
-            target->board && allocates(window) ? (uintptr_t)window->segment.lobby + card->offset : card->base;
+        target->base = card->base;
+        if (card->base && target->board && allocates(window))
+            target->base = (uintptr_t)window->segment.lobby + card->offset;
         window->all_mapped &= target->route == ROUTE_MAPPED;
         fabric_atomics &= card->wants_fabric_atomics && card->registered;
     }

@@ -68,6 +68,7 @@ struct window {
     uint32_t fences;
 
     struct target *self;
+    atomic_int *word_target; /* on its board */
     struct segment {
         struct lobby *lobby; /* its start */
         size_t bytes;        /* or 0 when this process is alone, and it is ordinary memory */

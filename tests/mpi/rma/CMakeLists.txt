@@ -6,4 +6,5 @@ weft_mpi_test(rma_operations RANKS 2 ROUTES tcp VARIANT small_packets ENVIRONMEN
 weft_mpi_test(rma_epochs RANKS 4)
 weft_mpi_test(rma_windows RANKS 2)
 weft_mpi_test(rma_stress RANKS 8)
+weft_mpi_test(rma_counters RANKS 2 ROUTES tcp fishm)
 weft_mpi_test(rma_threads RANKS 2 ENVIRONMENT WEFT_PROGRESS_THREAD=1 LABELS threads)

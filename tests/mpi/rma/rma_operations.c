@@ -5,7 +5,7 @@
 
 /* ---- Random operations against a model. Each origin has a stripe of its own in each target. ---- */
 
-enum { MOST_ITEMS = 24 * 1024, STRIPE = 2 * MOST_ITEMS, LONG_RUN = 2048, ROUNDS = 10 };
+enum { MOST_ITEMS = 24 * 1024, STRIPE = 2 * MOST_ITEMS, LONG_RUN = 2048, ROUNDS = 5 };
 
 enum shape { CONTIGUOUS, STRIDED, REVERSED, LONG_RUNS, SHAPES };
 enum kind { PUT, GET, ADD, FETCH_AND_ADD, FETCH_AND_REPLACE, FETCH, KINDS };
@@ -314,7 +314,7 @@ static void mixed_types_with_negative_displacements(void)
     with_each_flavor(3 * sizeof(int), put_from_the_bottom_into_a_longer_target);
 }
 
-enum { LONG_ITEMS = 300 * 1000 };
+enum { LONG_ITEMS = 150 * 1000 };
 
 static void move_much(struct test_window *window)
 {

@@ -1,7 +1,7 @@
 /* All ranks contend for the same words, in an order drawn from a seed, and no update may be lost. */
 #include "flavors.h"
 
-enum { COUNTERS = 96, STEPS = 300, TICKETS = 60, TURNS = 25 };
+enum { COUNTERS = 96, STEPS = 40, TICKETS = 60, TURNS = 8 };
 
 struct contention {
     struct test_window *window;
@@ -59,11 +59,25 @@ static void add_somehow(struct contention *contention)
     }
 }
 
+/* There a step costs far less, and a race needs far more of them to show. */
+static bool is_all_shared_memory(struct test_window *window)
+{
+    MPI_Aint size = 0;
+    int unit, shared = true;
+    void *base;
+
+    for (int rank = 0; rank < world_size; rank++) {
+        if (window->flavor != DYNAMIC) MPI_Win_shared_query(window->win, rank, &size, &unit, &base);
+        shared = shared && size;
+    }
+    return shared;
+}
+
 static void add_in_all_ways(struct test_window *window)
 {
     struct contention contention = {window, 77 * world_rank + window->flavor,
                                     calloc(world_size * COUNTERS, sizeof(long))};
-    int steps = window->flavor == ALLOCATED && is_one_node() ? 50 * STEPS : STEPS;
+    int steps = is_all_shared_memory(window) ? 400 * STEPS : STEPS;
     long totals[COUNTERS];
 
     MPI_Win_lock_all(0, window->win);

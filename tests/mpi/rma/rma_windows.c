@@ -29,6 +29,8 @@ static void inspect(struct test_window *window)
     if (window->flavor < COUNT_OF(flavors))
         EXPECT_EQUAL(*(int *)attribute_of(window->win, MPI_WIN_CREATE_FLAVOR), flavors[window->flavor]);
 
+    MPI_Win_get_name(MPI_WIN_NULL, name, &length);
+    EXPECT(!strcmp(name, "MPI_WIN_NULL"));
     MPI_Win_get_name(window->win, name, &length);
     EXPECT_EQUAL(length, 0);
     MPI_Win_set_name(window->win, "halo ");
@@ -107,14 +109,15 @@ static void share_memory(MPI_Comm node, const char *noncontiguous)
     MPI_Comm_size(node, &size);
     MPI_Win_allocate_shared(3 * rank, 1, info, node, &own, &win);
     MPI_Info_free(&info);
-    memset(own, rank, 3 * rank);
+    if (rank) memset(own, rank, 3 * rank);
     MPI_Win_fence(0, win);
     for (int other = 0; other < size; other++) {
         MPI_Win_shared_query(win, other, &bytes, &unit, &base);
         EXPECT(bytes == 3 * other && unit == 1);
         if (other) EXPECT(base[0] == other && base[bytes - 1] == other);
         if (other && *noncontiguous == 'f') EXPECT(base == end);
-        end = base + bytes;
+        if (!other && *noncontiguous == 't') EXPECT(!base);
+        if (base) end = base + bytes;
     }
     MPI_Win_shared_query(win, MPI_PROC_NULL, &bytes, &unit, &base);
     EXPECT_EQUAL(bytes, size > 1 ? 3 : 0);
