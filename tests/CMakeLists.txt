@@ -10,6 +10,9 @@ target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(test_support PUBLIC _GNU_SOURCE)
 target_link_libraries(test_support PUBLIC mpi_abi Threads::Threads m)
 
+# Builds only the programs that have the label `threads`.
+add_custom_target(thread_tests)
+
 # weft_unit_test(NAME): NAME.c is a CUnit program over the library's internals.
 function(weft_unit_test name)
     add_executable(unit_${name} ${name}.c ${WEFT_TEST_SUPPORT}/unit.c)
@@ -26,6 +29,9 @@ function(weft_mpi_test name)
     if(NOT TARGET ${name})
         add_executable(${name} ${name}.c)
         target_link_libraries(${name} PRIVATE test_support)
+    endif()
+    if(threads IN_LIST test_LABELS)
+        add_dependencies(thread_tests ${name})
     endif()
     if(NOT test_ROUTES)
         set(test_ROUTES ${WEFT_ROUTES})

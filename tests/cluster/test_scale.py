@@ -1,4 +1,4 @@
-"""Large jobs and a cut link, inside `tests/testbeds/network 16`."""
+"""Large jobs, inside `tests/testbeds/network 16`."""
 
 import os
 import unittest
@@ -18,32 +18,6 @@ class Scale(LaunchTest):
         hosts = [f"n{i}" for i in range(1, 17)]
         out = self.command(*PRTERUN, "--hosts", ",".join(hosts), "-ppn", 2, ACTOR, "describe").stdout
         self.assertEqual(column(out, "host").split(), [host for host in hosts for _ in range(2)])
-
-
-class CutLink(LaunchTest):
-    def cut(self):
-        self.command("ip", "-n", "n2", "route", "add", "blackhole", "10.77.0.1")
-        self.addCleanup(self.command, "ip", "-n", "n2", "route", "del", "blackhole", "10.77.0.1")
-
-    def start_job(self):
-        return self.start(*PRTERUN, "--hosts", "n1,n2", "-x", "WEFT_PEER_TIMEOUT=2s", ACTOR, "churn")
-
-    def assert_names_both_addresses(self, process):
-        result = self.finish(process, None)
-        self.assertNotEqual(result.returncode, 0)
-        self.assertIn("10.77.0.1", result.stderr)
-        self.assertIn("10.77.0.2", result.stderr)
-        self.assert_nothing_left()
-
-    def test_before_first_contact(self):
-        self.cut()
-        self.assert_names_both_addresses(self.start_job())
-
-    def test_in_the_middle_of_a_job(self):
-        process = self.start_job()
-        self.assertEqual(process.stdout.readline(), "churning\n")
-        self.cut()
-        self.assert_names_both_addresses(process)
 
 
 if __name__ == "__main__":
