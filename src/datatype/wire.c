@@ -60,11 +60,12 @@ static bool summarize(const struct checker *checker, const struct node *node, st
         return include(checker, summary, child) &&
                !__builtin_mul_overflow(node->count - 1, node->stride, &child.displacement) &&
                include(checker, summary, child);
+    if (node->kind != NODE_INDEXED) return false;
     for (int64_t i = 0; i < node->count; i++) {
         child.displacement = node->words[i];
         if (!include(checker, summary, child)) return false;
     }
-    return node->kind == NODE_INDEXED;
+    return true;
 }
 
 static const struct summary NO_CHILDREN = {.low = INT64_MAX, .high = INT64_MIN};
