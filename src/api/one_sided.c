@@ -156,6 +156,7 @@ static ALWAYS_INLINE struct target *plain_target(const void *address, MPI_Count 
 }
 
 /* The short ways are short only inside their entry points, and with what they fall back on kept outside. */
+/* NOLINTBEGIN(readability-redundant-declaration) */
 inline __typeof__(api_put) api_put;
 inline __typeof__(api_get) api_get;
 inline __typeof__(api_accumulate) api_accumulate;
@@ -164,6 +165,7 @@ inline __typeof__(api_compare_and_swap) api_compare_and_swap;
 NOINLINE __typeof__(api_rput) api_rput;
 NOINLINE __typeof__(api_rget) api_rget;
 NOINLINE __typeof__(api_raccumulate) api_raccumulate;
+/* NOLINTEND(readability-redundant-declaration) */
 
 int api_rput(const void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
              MPI_Count target_count, MPI_Datatype target_type, MPI_Win handle, MPI_Request *request)

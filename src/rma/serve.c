@@ -108,7 +108,7 @@ static void serve_locate(struct target *origin, const struct command *command, c
     struct attachments *attachments = origin->window->attachments;
     struct remote_address remote = {0};
     struct buffer data = buffer_of_bytes(&remote, sizeof remote);
-    bool found = attachments && command->length == sizeof *span &&
+    bool found = attachments && command->length == sizeof *span && (!command->value || device_has_remote_memory()) &&
                  attachments_locate(attachments, span->first, span->end, command->value ? &remote : NULL);
 
     answer(origin, !found, &data, 0, sizeof remote);
