@@ -29,7 +29,7 @@ target_compile_definitions(mpicc PRIVATE
     WEFT_CXX_COMPILER="$<IF:$<BOOL:${WEFT_CXX_COMPILER}>,${WEFT_CXX_COMPILER},c++>"
     WEFT_FORTRAN_COMPILER="$<IF:$<BOOL:${CMAKE_Fortran_COMPILER}>,${CMAKE_Fortran_COMPILER},gfortran>"
     WEFT_FORTRAN_FLAGS="${WEFT_FORTRAN_FLAGS}"
-    WEFT_SANITIZER_FLAGS="$<$<BOOL:${WEFT_SANITIZE}>:-fsanitize=${WEFT_SANITIZE}>")
+    WEFT_SANITIZER_FLAGS="${WEFT_SANITIZER_FLAGS}")
 
 weft_tool(weft-info info.c)
 target_compile_definitions(weft-info PRIVATE WEFT_FABRIC_VERSION="${FABRIC_VERSION}"
