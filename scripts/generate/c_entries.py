@@ -14,6 +14,20 @@ from table import ADDRESSES, WIDTHS, Parameter, Procedure, c_type_name, read_tab
 BANNER = "/* Generated from src/api/procedures.txt. */\n"
 HOLDERS = {"Comm": "OBJECT_COMM", "Win": "OBJECT_WIN", "File": "OBJECT_FILE", "Session": "OBJECT_SESSION"}
 
+# What the checks call the handles that a program must give back. Sessions outlive the checks.
+OWNED = {
+    "Comm": "communicator",
+    "Datatype": "datatype",
+    "Errhandler": "error handler",
+    "File": "file",
+    "Group": "group",
+    "Info": "info object",
+    "Message": "message",
+    "Op": "operation",
+    "Request": "request",
+    "Win": "window",
+}
+
 
 def is_wide_array(procedure: Procedure, p: Parameter) -> bool:
     return p.kind in WIDTHS and p.is_array and "two_bodies" not in procedure.flags
@@ -80,6 +94,55 @@ def raise_error(procedure: Procedure, large: bool) -> str:
     return f'if (unlikely(failure)) failure = api_raise("{procedure.c_name(large)}", {kind}, {handle}, failure);'
 
 
+def notes_on_data(procedure: Procedure) -> list[str]:
+    """Statements that tell diagnosis which data the call moves."""
+    parameters = procedure.parameters
+    names = {p.name for p in parameters}
+    kinds = {p.kind for p in parameters}
+    buffers = [
+        (buffer, f"{count.name}, {datatype.name}")
+        for buffer, count, datatype in zip(parameters, parameters[1:], parameters[2:], strict=False)
+        if (buffer.kind, count.kind, datatype.kind) == ("buffer", "count", "Datatype")
+    ]
+    if kinds & {"Win", "File"}:
+        return [f"call_moves(&entry.call, {items});" for _, items in buffers[:1]]
+    if names & {"dest", "source"}:
+        sent = [f"call_sends(&entry.call, {p.name}, {items}, dest);" for p, items in buffers if "out" not in p.marks]
+        return sent + [
+            f"call_receives(&entry.call, {p.name}, {items}, source);" for p, items in buffers if not p.is_input
+        ]
+    is_collective = "barrier" in procedure.name.lower() or names & {"recvbuf", "root"} and "buffer" in kinds
+    return ["entry.call.is_collective = true;"] if is_collective else []
+
+
+def notes_on_handles(procedure: Procedure) -> tuple[list[str], list[str]]:
+    """Statements for before and after the body, that tell diagnosis what the call may take back, and has handed out."""
+    if procedure.name == "Alloc_mem":
+        return [], ['call_hands_out(&entry.call, "memory block", baseptr);']
+    if procedure.name == "Free_mem":
+        return [], ["call_takes_back(&base);"]
+    before, after = [], []
+    for p in procedure.parameters:
+        is_peeked_at = p.kind == "Request" and procedure.name.startswith("Request_get_status")
+        if p.kind in OWNED and ("inout" in p.marks or is_peeked_at):
+            address = f"&{p.name}" if p.is_input and not p.is_array else p.name
+            before.append(f"call_may_take_back(&entry.call, {address}, {p.dimensions[0] if p.is_array else 1});")
+        elif p.kind in OWNED and "out" in p.marks and not p.is_array and procedure.name != "Comm_get_parent":
+            after.append(f'call_hands_out(&entry.call, "{OWNED[p.kind]}", {p.name});')
+    return before, after
+
+
+def observed(procedure: Procedure, work: list[str]) -> list[str]:
+    """`work`, between what diagnosis is told of the arguments."""
+
+    def when_observed(lines: list[str]) -> list[str]:
+        condition = "if (unlikely(entry.call.is_observed) && !failure) {"
+        return [condition, *(f"    {line}" for line in lines), "}"] if lines else []
+
+    before, after = notes_on_handles(procedure)
+    return [*when_observed(notes_on_data(procedure) + before), *work, *when_observed(after)]
+
+
 def function(signature: str, lines: list[str]) -> str:
     return signature + "\n{\n" + "".join(f"    {line}\n" for line in lines) + "}\n"
 
@@ -96,7 +159,13 @@ def entry_point(procedure: Procedure, large: bool) -> str:
         work = [*checked_call(procedure, large), raise_error(procedure, large)]
     anytime = str(bool(procedure.flags & {"anytime", "tool"})).lower()
     begin = f"int failure = entry_begin(&entry, PROCEDURE_{procedure.name}, {anytime});"
-    guarded = ["struct entry entry;", begin, *work, "entry_end(&entry);", "return failure;"]
+    guarded = [
+        "struct entry entry;",
+        begin,
+        *(work if "tool" in procedure.flags else observed(procedure, work)),
+        "entry_end(&entry);",
+        "return failure;",
+    ]
     if "hot" not in procedure.flags:
         return function(public, guarded) + alias
     arguments = ", ".join(p.name for p in procedure.c_parameters(large))

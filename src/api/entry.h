@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/check.h"
+#include "diagnose/call.h"
 
 #include <limits.h>
 #include <stdatomic.h>
@@ -30,7 +31,7 @@ static inline bool entry_is_guarded(void)
 void entry_set_guard(enum entry_guard guard, bool on);
 
 struct entry {
-    enum procedure procedure;
+    struct call call;
     bool locked;
 };
 

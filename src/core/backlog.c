@@ -23,7 +23,10 @@ static bool transmit(struct peer *peer, struct packet_head head, const struct pa
 
     if (!room) return false;
     write_payload(room, payload);
-    return peer_commit(peer, head, length);
+    if (!peer_commit(peer, head, length)) return false;
+    peer->controls_sent += head.kind > PACKET_OFFER;
+    if (unlikely(engine.observer)) observe_packet(peer, true, head, length);
+    return true;
 }
 
 bool peer_try_send(struct peer *peer, struct packet_head head, const struct payload *payload)
@@ -65,7 +68,7 @@ static void retire_first(struct peer *peer, int err)
     engine.counters.backlogged_packets--;
     if (!list_is_empty(&peer->backlog)) return;
     list_remove(&peer->backlogged);
-    if (!peer->error) peer->eager_limit = peer->eager_limit_when_clear;
+    peer_allow_fast_sends(peer);
 }
 
 bool backlogs_flush(void)

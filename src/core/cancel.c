@@ -39,6 +39,7 @@ static void discard_if_sought(struct match_entry *entry, void *context)
     struct search *search = context;
 
     if (arrival->peer != search->peer || arrival->number != search->number) return;
+    if (engine.observer) engine.observer->withdrawn(arrival->peer->process, arrival->number);
     receive_discard(arrival);
     search->found = true;
 }

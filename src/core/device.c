@@ -1,4 +1,5 @@
 /* Opening and closing the device. */
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/memory.h"
@@ -79,6 +80,7 @@ int device_open_fabric(void)
 
 static void lose_rank(int rank)
 {
+    engine.any_rank_died = true;
     device_lose(rank, error_new(MPI_ERR_PROC_ABORTED, "rank %d has died", rank));
 }
 
@@ -93,6 +95,25 @@ static void describe(void)
     free(binding);
 }
 
+/* Each rank looks at the next one, so that a job agrees as a whole without anyone fetching every card. */
+static int check_agreement(void)
+{
+    struct peer *next = peer_of((job.rank + 1) % job.size);
+    int err = peer_fetch_card(next);
+
+    if (err) return err;
+    if (next->card.uses_shm != engine.card.uses_shm)
+        return error_new(MPI_ERR_OTHER,
+                         "rank %d has WEFT_SHM=%d, and this rank has not\nGive all ranks the same value.",
+                         next->process, (int)next->card.uses_shm);
+    if (strcmp(next->card.fabric.provider, engine.card.fabric.provider) != 0)
+        return error_new(MPI_ERR_OTHER,
+                         "rank %d uses the provider \"%s\", and this rank \"%s\"\nSet FI_PROVIDER to one that all "
+                         "nodes have, or see with weft-info what a node lacks.",
+                         next->process, next->card.fabric.provider, engine.card.fabric.provider);
+    return MPI_SUCCESS;
+}
+
 static int exchange_cards(void)
 {
     static int openings;
@@ -101,7 +122,8 @@ static int exchange_cards(void)
     if (job.size == 1) return MPI_SUCCESS;
 
     int err = runtime_publish(engine.card_key, &engine.card, sizeof engine.card);
-    return err ? err : runtime_fence(NULL, NULL);
+    if (!err) err = runtime_fence(NULL, NULL);
+    return err ? err : check_agreement();
 }
 
 static void close_transports(void)
@@ -118,7 +140,8 @@ static void close_transports(void)
     free(engine.callers);
     engine.callers = NULL;
     engine.caller_count = 0;
-    engine.fabric_open = engine.any_peer_lost = false;
+    engine.fabric_open = engine.any_peer_lost = engine.any_rank_died = engine.closing = false;
+    engine.loss_in_job = MPI_SUCCESS;
 }
 
 int device_open(void)
@@ -155,9 +178,16 @@ void device_drain(void)
         device_block(&waiter);
 }
 
-static void serve_others(void *waiter)
+/* A rank that has left the fence looks lost for a moment. One that stays lost may never get the message that it needs.
+ */
+static void serve_others(void *context)
 {
+    struct waiter *waiter = context;
+
     device_block(waiter);
+    if (!engine.loss_in_job || !waiter->idle_since || !settings.peer_timeout) return;
+    if (clock_now() - waiter->idle_since > settings.peer_timeout)
+        runtime_abort(1, error_story(error_add_context(engine.loss_in_job, "MPI_Finalize")));
 }
 
 int device_close(void)
@@ -166,16 +196,17 @@ int device_close(void)
 
     progress_thread_stop();
     device_drain();
+    engine.closing = true;
 
     /* Leaving earlier would lose what a provider still holds, and the answers that others wait for. */
-    int err = job.size > 1 && !engine.any_peer_lost ? runtime_fence(serve_others, &waiter) : MPI_SUCCESS;
+    int err = job.size > 1 && !engine.any_rank_died ? runtime_fence(serve_others, &waiter) : MPI_SUCCESS;
     close_transports();
     return err;
 }
 
 struct device_counters device_counters(void)
 {
-    engine.counters.posted_receives = engine.matcher.posted.count;
+    engine.counters.posted_receives = engine.matcher.posted.count - (engine.observer != NULL);
     engine.counters.unexpected_messages = engine.matcher.unexpected.count;
     return engine.counters;
 }

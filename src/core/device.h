@@ -93,7 +93,9 @@ void device_test(void);
  *
  *     struct waiter waiter = {.purpose = "the lock", .comm = comm, .rank = target};
  *     while (!granted(lock)) device_block(&waiter);
- */
+ *
+ * One with a purpose alone waits for something outside the job, and is never taken for a deadlock. A waiter serves one
+ * condition: after a store that another rank may be waiting for, start a new one. */
 struct waiter {
     const char *purpose;
     struct comm *comm; /* if not NULL, the wait is for `rank` in it, which may be MPI_ANY_SOURCE */
@@ -104,6 +106,10 @@ struct waiter {
 
     unsigned idle_turns;
     int64_t idle_since;
+    struct {
+        int64_t since;
+        uint32_t round_seen, round_signed;
+    } watch; /* the observer's */
 };
 
 /* Polls once. The longer nothing has happened the more it gives way: it spins, then yields, then naps. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/slots.h"
+#include "core/inspect.h"
 #include "core/match.h"
 #include "core/peer.h"
 
@@ -10,7 +11,8 @@ struct engine {
     int peer_count;
     struct peer **callers; /* the peers that have a ring in this process's mailbox */
     int caller_count;
-    bool fabric_open, any_peer_lost;
+    bool fabric_open, any_peer_lost, any_rank_died, closing;
+    int loss_in_job; /* the error with which a rank of this job was last lost */
     unsigned direct_receives, turns;
 
     struct matcher matcher;
@@ -21,7 +23,9 @@ struct engine {
     struct slots transfers, cancellations;
     struct request *spare_requests;
     int nappers; /* threads that are in a nap */
+    int workers; /* threads that are in deferred work, which may have let go of the lock */
 
+    const struct message_observer *observer;
     struct device_counters counters;
     struct card card;
     char card_key[32]; /* what the cards are published as */
@@ -44,6 +48,12 @@ static inline bool engine_has_work(void)
 {
     return engine.counters.backlogged_packets || !list_is_empty(&engine.streams) || !list_is_empty(&engine.completed) ||
            !list_is_empty(&engine.tasks);
+}
+
+/* Lets short messages to the peer leave at once, unless something has to see them. */
+static inline void peer_allow_fast_sends(struct peer *peer)
+{
+    peer->eager_limit = peer->error || engine.observer ? -1 : peer->eager_limit_when_clear;
 }
 
 static inline int partner_process(const struct partner *partner)
@@ -124,6 +134,8 @@ void rendezvous_continue(struct peer *peer, struct packet_head head, const void 
 void rendezvous_withdraw(struct peer *peer, uint32_t message);
 bool rendezvous_send_streams(void);
 void rendezvous_fail(struct peer *peer);
+void rendezvous_visit_offers(request_visitor *visit, void *context);
+bool rendezvous_is_moving_data(void);
 
 /* cancel.c */
 int cancel_send(struct request *request);
@@ -133,6 +145,12 @@ void cancellations_fail(struct peer *peer);
 
 /* progress.c */
 void progress_deliver(struct peer *peer, struct packet_head head, const void *payload, size_t length);
+
+/* inspect.c: these tell the observer, when there is one. */
+COLD void observe_packet(const struct peer *peer, bool outgoing, struct packet_head head, size_t length);
+COLD void observe_arrival(const struct peer *peer, struct packet_head head, size_t length, MPI_Count bytes,
+                          const struct match_entry *receive);
+COLD void observe_match(const struct request *receive, const struct arrival *arrival);
 
 /* wait.c */
 void progress_thread_stop(void);

@@ -169,7 +169,7 @@ static NOINLINE void peer_connect(struct peer *peer)
         return;
     }
     if (settings.eager_limit) peer->eager_limit_when_clear = MIN(settings.eager_limit, peer->packet_limit);
-    peer->eager_limit = peer->eager_limit_when_clear;
+    peer_allow_fast_sends(peer);
     peer->credit = peer->card.credit;
     peer->connected = true;
 }
@@ -204,6 +204,7 @@ void device_lose(int process, int error)
     if (peer->error) return;
     peer->error = error;
     engine.any_peer_lost = true;
+    if (!is_foreign(process)) engine.loss_in_job = error;
     peer->eager_limit = -1;
     peer->mourning.run = fail_operations;
     device_defer(&peer->mourning);

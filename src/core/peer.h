@@ -24,6 +24,7 @@ struct peer {
     uint32_t messages_sent, messages_received;
     bool near, connected, has_card;
 
+    uint32_t controls_sent, controls_received; /* the packets that are not messages */
     int64_t credit_owed;
     int64_t eager_limit_when_clear;
     uint32_t packet_limit; /* the longest payload */

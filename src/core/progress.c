@@ -17,6 +17,8 @@ void device_serve(enum service service, notice_handler *handler)
 
 static NOINLINE void deliver_control(struct peer *peer, struct packet_head head, const void *payload, size_t length)
 {
+    peer->controls_received++;
+    if (unlikely(engine.observer)) observe_packet(peer, false, head, length);
     switch (head.kind) {
     case PACKET_ACCEPT:
     case PACKET_DATA:
@@ -122,13 +124,17 @@ static bool run_tasks(void)
 
 static NOINLINE bool do_work(void)
 {
-    bool achieved = backlogs_flush();
+    engine.workers++;
 
+    bool achieved = backlogs_flush();
     achieved |= rendezvous_send_streams();
     achieved |= requests_run_continuations();
-    if (!run_tasks()) return achieved;
-    requests_run_continuations();
-    return true;
+    if (run_tasks()) {
+        requests_run_continuations();
+        achieved = true;
+    }
+    engine.workers--;
+    return achieved;
 }
 
 bool device_poll(void)

@@ -109,6 +109,7 @@ static void consume(struct request *request, struct message *message)
 {
     struct arrival *arrival = (struct arrival *)message;
 
+    if (unlikely(engine.observer)) observe_match(request, arrival);
     fulfil(request, arrival->peer, arrival->kind, message->match.envelope, arrival->payload, arrival->length);
     object_release(message);
 }
@@ -147,6 +148,8 @@ void receive_packet(struct peer *peer, struct packet_head head, const void *payl
     peer->messages_received++;
 
     struct match_entry *posted = match_take_posted(&engine.matcher, envelope_of(head));
+    if (unlikely(engine.observer))
+        observe_arrival(peer, head, length, message_size(head.kind, payload, length), posted);
     if (likely(posted))
         fulfil(CONTAINER_OF(posted, struct request, match), peer, head.kind, envelope_of(head), payload, length);
     else
@@ -165,6 +168,7 @@ struct request *device_ireceive(const struct partner *from, const struct buffer 
         return request;
     }
     request->match.envelope = pattern_of(from);
+    if (unlikely(engine.observer)) engine.observer->receiving(request);
 
     struct message *message = match_find_unexpected(&engine.matcher, request->match.envelope);
     if (message) {
@@ -241,6 +245,7 @@ struct request *device_ireceive_claimed(struct message *message, const struct bu
     struct partner from = {message->comm, envelope.source, envelope.tag, CHANNEL_USER};
     struct request *request = request_for_message(&receive_class, &from, data);
 
+    if (unlikely(engine.observer)) engine.observer->receiving(request);
     consume(request, message);
     return request;
 }
@@ -252,7 +257,13 @@ static void fail_if_from(struct match_entry *entry, void *lost)
     struct request *request = CONTAINER_OF(entry, struct request, match);
     struct peer *peer = lost;
 
-    if (request->partner.rank == MPI_ANY_SOURCE || partner_process(&request->partner) != peer->process) return;
+    /* A wildcard receive may have been waiting for this very peer. One that is posted later works as usual. */
+    const struct partner *from = &request->partner;
+    if (!from->comm) return; /* the observer's decoy */
+
+    bool concerned = from->rank == MPI_ANY_SOURCE ? group_rank_of(from->comm->remote, peer->process) != MPI_UNDEFINED
+                                                  : partner_process(from) == peer->process;
+    if (!concerned) return;
     match_unpost(&engine.matcher, entry);
     request->stage = STAGE_NONE;
     request_complete(request, peer->error);

@@ -66,8 +66,7 @@ static enum offer_kind choose_offer(struct transfer *transfer, struct remote_add
     const struct buffer *data = &transfer->request->data;
     const struct peer *peer = transfer->peer;
 
-    if (peer->near || !buffer_is_contiguous(data) || transfer->bytes <= peer->eager_limit_when_clear)
-        return OFFER_PLAIN;
+    if (peer->near || !buffer_is_one_run(data) || transfer->bytes <= peer->eager_limit_when_clear) return OFFER_PLAIN;
     if (!ofi_abilities()->bulk_by_read) return OFFER_CONTIGUOUS;
     return ofi_register(buffer_start(data), transfer->bytes, REGION_OFFERED, &transfer->region, place) ? OFFER_PLAIN
                                                                                                        : OFFER_READABLE;
@@ -121,7 +120,7 @@ static bool take_acceptance(struct transfer *transfer, const struct acceptance *
         list_append(&engine.streams, &transfer->link);
         return true;
     }
-    if (peer->near || !buffer_is_contiguous(data)) return false;
+    if (peer->near || !buffer_is_one_run(data)) return false;
     enter_fabric(transfer, finish_in_fabric);
     ofi_send_bulk(&peer->fabric, buffer_start(data), transfer->bytes, acceptance->tag, &transfer->tally);
     engine.counters.fabric_bytes_sent += transfer->bytes;
@@ -157,7 +156,7 @@ static void fetch(struct transfer *transfer, const struct offer *offer)
 {
     const struct buffer *data = &transfer->request->data;
     struct ofi_link *link = &transfer->peer->fabric;
-    bool zero_copy = !transfer->peer->near && offer->kind != OFFER_PLAIN && buffer_is_contiguous(data);
+    bool zero_copy = !transfer->peer->near && offer->kind != OFFER_PLAIN && buffer_is_one_run(data);
     uint64_t tag;
 
     enter_fabric(transfer, offer->kind == OFFER_READABLE ? finish_reading : finish_in_fabric);
@@ -179,6 +178,7 @@ static struct transfer *find(const struct peer *peer, uint32_t number)
 
 void rendezvous_answer(struct request *receive, struct peer *peer, const struct offer *offer)
 {
+    const struct transfer *own = peer->process == job.rank ? find(peer, offer->transfer) : NULL;
     int err = peer_reach(peer->process, &peer);
 
     if (offer->kind == OFFER_ENCLOSED) {
@@ -186,8 +186,8 @@ void rendezvous_answer(struct request *receive, struct peer *peer, const struct 
     } else if (err) {
         request_complete(receive, err);
         return;
-    } else if (peer->process == job.rank) {
-        buffer_copy(&receive->data, &find(peer, offer->transfer)->request->data, receive->bytes);
+    } else if (own && own->bytes == offer->bytes) {
+        buffer_copy(&receive->data, &own->request->data, receive->bytes);
     } else if (receive->bytes) {
         struct transfer *transfer = transfer_new(receive, peer, receive->bytes);
         transfer->peers_number = offer->transfer;
@@ -240,5 +240,41 @@ void rendezvous_fail(struct peer *peer)
     for (uint32_t number = 0; number < engine.transfers.used; number++) {
         struct transfer *transfer = find(peer, number);
         if (transfer) finish(transfer, peer->error);
+    }
+}
+
+/* ---- Inspection ---- */
+
+void rendezvous_visit_offers(request_visitor *visit, void *context)
+{
+    for (uint32_t number = 0; number < engine.transfers.used; number++) {
+        struct transfer *transfer = slots_find(&engine.transfers, number);
+        if (transfer && transfer->state == TRANSFER_OFFERED) visit(transfer->request, context);
+    }
+}
+
+bool rendezvous_is_moving_data(void)
+{
+    for (uint32_t number = 0; number < engine.transfers.used; number++) {
+        struct transfer *transfer = slots_find(&engine.transfers, number);
+        if (transfer && transfer->state != TRANSFER_OFFERED) return true;
+    }
+    return false;
+}
+
+/* The data went with the offer, so all that is left is for a stand-in to wait for the receiver's answer. */
+void inspect_release_held_sends(void)
+{
+    struct buffer nothing = buffer_of_bytes(NULL, 0);
+
+    for (uint32_t number = 0; number < engine.transfers.used; number++) {
+        struct transfer *transfer = slots_find(&engine.transfers, number);
+        if (!transfer || transfer->request->stage != STAGE_HELD) continue;
+
+        struct request *send = transfer->request;
+        transfer->request = request_for_message(&send_class, &send->partner, &nothing);
+        transfer->request->number = send->number;
+        request_free(transfer->request);
+        send_finish(send, MPI_SUCCESS);
     }
 }

@@ -47,15 +47,19 @@ static NOINLINE void send_by_request(struct request *request, enum send_mode mod
     request->stage = STAGE_SENDING;
     request->number = peer->messages_sent++;
 
+    bool wants_to_hold = unlikely(engine.observer) && engine.observer->sending(request, peer->process);
+
     /* Without credit a short message is offered like a long one, so the sender waits but the order holds. */
     bool affordable = bytes + EAGER_OVERHEAD <= peer->credit;
-    if (mode == SEND_STANDARD && affordable && bytes <= peer->eager_limit_when_clear) {
+    bool enclose = affordable && bytes + (MPI_Count)sizeof(struct offer) <= peer->eager_limit_when_clear;
+    if (mode == SEND_STANDARD && wants_to_hold && enclose) {
+        request->stage = STAGE_HELD;
+    } else if (mode == SEND_STANDARD && affordable && bytes <= peer->eager_limit_when_clear) {
         peer->credit -= bytes + EAGER_OVERHEAD;
         peer_send(peer, head_of(&request->partner, PACKET_EAGER),
                   (struct payload){.data = &request->data, .bytes = bytes}, request);
         return;
     }
-    bool enclose = affordable && bytes + (MPI_Count)sizeof(struct offer) <= peer->eager_limit_when_clear;
     if (enclose) peer->credit -= bytes + EAGER_OVERHEAD;
     rendezvous_offer(request, peer, head_of(&request->partner, PACKET_OFFER), enclose);
 }

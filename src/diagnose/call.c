@@ -1,0 +1,79 @@
+#include "diagnose/call.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/settings.h"
+#include "diagnose/check.h"
+#include "diagnose/profile.h"
+#include "diagnose/threads.h"
+#include "diagnose/trace.h"
+
+_Thread_local struct call *current_call;
+bool calls_are_observed;
+
+static _Thread_local bool has_opened_library;
+
+static void start_observing(struct call *call)
+{
+    *call = (struct call){call->outer, call->name, call->procedure, .is_observed = true, .start = clock_now()};
+}
+
+/* Below MPI_THREAD_MULTIPLE, the lock does not keep a call that any thread may make apart from the others. */
+void call_observe(struct call *call, bool anytime)
+{
+    if (anytime && !threads_share_library && !has_opened_library) return;
+    start_observing(call);
+    if (settings.check) held_sends_expire(call->start);
+}
+
+void call_observe_opening(struct call *call)
+{
+    start_observing(call);
+    call->opens = has_opened_library = true;
+    threads_begin_marking();
+}
+
+void call_conclude(struct call *call)
+{
+    if (call->opens) threads_end_marking();
+    if (calls_are_observed) {
+        if (settings.check) handles_settle(call);
+
+        int64_t now = clock_now();
+        profile_call(call, now);
+        trace_call(call, now);
+    }
+    free(call->claims);
+}
+
+struct call *call_in_view(void)
+{
+    return current_call && current_call->is_observed ? current_call : NULL;
+}
+
+static struct buffer buffer_of(const void *address, MPI_Count count, MPI_Datatype handle)
+{
+    struct datatype *type = object_of(handle, OBJECT_DATATYPE);
+    MPI_Count bytes;
+
+    if (!type || !type->committed || count < 0 || __builtin_mul_overflow(count, type->size, &bytes))
+        return (struct buffer){0};
+    return (struct buffer){(void *)address, count, type};
+}
+
+void call_sends(struct call *call, const void *address, MPI_Count count, MPI_Datatype type, int dest)
+{
+    if (dest != MPI_PROC_NULL) call->sent = buffer_of(address, count, type);
+}
+
+void call_receives(struct call *call, const void *address, MPI_Count count, MPI_Datatype type, int source)
+{
+    if (source != MPI_PROC_NULL) call->received = buffer_of(address, count, type);
+}
+
+void call_moves(struct call *call, MPI_Count count, MPI_Datatype type)
+{
+    struct buffer data = buffer_of(NULL, count, type);
+
+    if (data.type) call->bytes = buffer_size(&data);
+}

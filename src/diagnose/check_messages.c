@@ -1,0 +1,137 @@
+/* Each of the program's messages is announced by a notice, which its receiver keeps until the message is matched. */
+#include "base/log.h"
+#include "base/memory.h"
+#include "coll/coll.h"
+#include "diagnose/check.h"
+#include "diagnose/finding.h"
+#include "diagnose/naming.h"
+#include "diagnose/notice.h"
+#include "diagnose/signature.h"
+#include "diagnose/site.h"
+#include "runtime/runtime.h"
+
+#include <search.h>
+
+enum { UNRECEIVED_SHOWN = 4 };
+
+struct announcement {
+    int sender, tag;
+    uint32_t number;
+    struct signature signature;
+    char call[32], comm[COMM_NAME_SIZE];
+};
+
+_Static_assert(sizeof(struct announcement) <= NOTICE_ROOM, "an announcement is one notice");
+
+static void *unmatched; /* a tree of announcements */
+static uint64_t *sent_to, arrived;
+
+static int by_identity(const void *a, const void *b)
+{
+    const struct announcement *first = a, *second = b;
+
+    if (first->sender != second->sender) return first->sender - second->sender;
+    return (first->number > second->number) - (first->number < second->number);
+}
+
+static void take_announcement(int sender, const void *content)
+{
+    struct announcement *announcement = memory_duplicate(content, sizeof *announcement);
+
+    announcement->sender = sender;
+    END_TEXT(announcement->signature.text);
+    END_TEXT(announcement->call);
+    END_TEXT(announcement->comm);
+
+    struct announcement **entry = tsearch(announcement, &unmatched, by_identity);
+    if (!entry || *entry != announcement) free(announcement);
+}
+
+/* The caller frees it. */
+static struct announcement *withdraw(int process, uint32_t number)
+{
+    struct announcement key = {.sender = process, .number = number}, **entry = tfind(&key, &unmatched, by_identity);
+    struct announcement *announcement = entry ? *entry : NULL;
+
+    if (announcement) tdelete(&key, &unmatched, by_identity);
+    return announcement;
+}
+
+void messages_open(void)
+{
+    sent_to = NEW_ARRAY(uint64_t, job.size);
+    arrived = 0;
+    notice_expect(NOTICE_SIGNATURE, sizeof(struct announcement), take_announcement);
+}
+
+void messages_check_send(const struct request *send, int process)
+{
+    const struct call *call = call_in_view();
+    struct announcement announcement = {.tag = send->partner.tag, .number = send->number};
+
+    if (process >= job.size) return;
+
+    /* What the engine is given may be a packed copy, which has lost its types. */
+    bool is_calls = call && call->sent.type && buffer_size(&call->sent) == buffer_size(&send->data);
+    announcement.signature = signature_of(is_calls ? &call->sent : &send->data);
+    COPY_TEXT(announcement.call, call ? call->name : "a send");
+    name_comm(send->partner.comm, announcement.comm);
+    sent_to[process]++;
+    notice_send(process, NOTICE_SIGNATURE, &announcement);
+}
+
+void messages_count_arrival(int process)
+{
+    arrived += process < job.size;
+}
+
+/* A message that is too long is an error already. */
+void messages_check_match(const struct request *receive, const struct incoming *message)
+{
+    struct announcement *sent = withdraw(message->process, message->number);
+
+    if (sent && message->bytes <= buffer_size(&receive->data)) {
+        struct signature expected = signature_of_prefix(&receive->data, message->bytes);
+        if (!signatures_agree(&sent->signature, &expected) &&
+            finding_is_new(FINDING_TYPES, (uintptr_t)site_of_caller())) {
+            const char *call = site_call_name();
+            char *where = site_describe(call ? call : "a receive", call ? site_of_caller() : NULL);
+            log_message("check: the type signatures of a send and its receive do not match\n"
+                        "rank %d sent %s with %s and tag %d on %s\nrank %d receives it as %s, in %s",
+                        sent->sender, sent->signature.text, sent->call, sent->tag, sent->comm, job.rank, expected.text,
+                        where);
+            free(where);
+        }
+    }
+    free(sent);
+}
+
+void messages_forget(int process, uint32_t number)
+{
+    free(withdraw(process, number));
+}
+
+static void keep_finding(const void *node, VISIT visit, void *context)
+{
+    const struct announcement *sent = *(struct announcement *const *)node;
+    int *count = context;
+
+    if ((visit == postorder || visit == leaf) && (*count)++ < UNRECEIVED_SHOWN)
+        finding_keep("never received the message with tag %d (%s) that rank %d sent with %s on %s", sent->tag,
+                     sent->signature.text, sent->sender, sent->call, sent->comm);
+}
+
+void messages_close(struct comm *everyone)
+{
+    struct buffer counts = {sent_to, job.size, datatype_predefined(MPI_UINT64_T)};
+    struct waiter waiter = {.purpose = "the last messages to arrive"};
+    int err = coll_allreduce(everyone, MPI_IN_PLACE, &counts, object_of(MPI_SUM, OBJECT_OP)), count = 0;
+
+    while (!err && arrived < sent_to[job.rank]) device_block(&waiter);
+    twalk_r(unmatched, keep_finding, &count);
+    if (count > UNRECEIVED_SHOWN) finding_keep("never received %d more messages", count - UNRECEIVED_SHOWN);
+    tdestroy(unmatched, free);
+    unmatched = NULL;
+    free(sent_to);
+    sent_to = NULL;
+}

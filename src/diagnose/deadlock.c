@@ -1,0 +1,226 @@
+/* The proof takes rounds. Rank 0's question goes down the tree, and answers come up, but a rank answers only once it
+ * has been in one wait for WEFT_DEADLOCK_TIMEOUT. So while any rank computes, nothing is sent at all.
+ *
+ * If every rank gives two answers running from the same wait, with no packet sent or received in between, there was a
+ * moment when all were blocked. If as many packets were received as sent, none was in flight then. And since each has
+ * looked at its condition again after the second question, no store to shared memory is still to be noticed. */
+#include "diagnose/deadlock.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/settings.h"
+#include "diagnose/check.h"
+#include "diagnose/notice.h"
+#include "diagnose/report.h"
+#include "diagnose/survey.h"
+#include "diagnose/threads.h"
+#include "diagnose/tree.h"
+#include "runtime/runtime.h"
+
+#define SHORTEST_PAUSE (10 * MILLISECOND)
+#define RETRY_PAUSE (50 * MILLISECOND)
+
+/* The choices of WEFT_DEADLOCK. */
+enum { DEADLOCK_ABORT, DEADLOCK_WARN, DEADLOCK_OFF };
+
+struct question {
+    uint32_t round, releases_sends;
+};
+
+/* For a rank and all below it. */
+struct answer {
+    uint32_t round;
+    uint32_t in_flight;                 /* packets sent, less those received */
+    uint32_t changed, closing, holding; /* counts of ranks */
+};
+
+static struct {
+    struct answer sum;
+    int children_heard;
+    int signers, earlier_signers; /* threads that have been blocked for long enough, in this round and the last */
+    bool is_answered, has_new_signer;
+    struct traffic earlier_traffic;
+    int64_t next_attempt;
+    bool is_reported; /* on rank 0: nothing has changed since the last report */
+} watch;
+
+static void begin_round(const struct question *question)
+{
+    watch.sum = (struct answer){.round = question->round};
+    watch.earlier_signers = watch.signers;
+    watch.children_heard = watch.signers = 0;
+    watch.is_answered = watch.has_new_signer = false;
+    watch.next_attempt = 0;
+    notice_send_to_children(NOTICE_QUESTION, question);
+    if (question->releases_sends) held_sends_release();
+}
+
+static void take_question(int parent, const void *question)
+{
+    begin_round(question);
+}
+
+static void take_answer(int child, const void *content)
+{
+    const struct answer *answer = content;
+
+    if (answer->round != watch.sum.round) return;
+    watch.children_heard++;
+    watch.sum.in_flight += answer->in_flight;
+    watch.sum.changed += answer->changed;
+    watch.sum.closing += answer->closing;
+    watch.sum.holding += answer->holding;
+}
+
+/* ---- Rank 0's verdict ---- */
+
+static char *describe(struct stance *stances, int count, const char *heading, const char *cure)
+{
+    char *report;
+    FILE *text = open_memstream(&report, &(size_t){0});
+
+    if (!text) return memory_format("%s", heading);
+    fputs(heading, text);
+    report_print(text, stances, count, job.size, true);
+    fputs(cure, text);
+    fclose(text);
+    return report;
+}
+
+static void report_deadlock(struct stance *stances, int count)
+{
+    bool aborts = settings.deadlock == DEADLOCK_ABORT;
+    char *report = describe(stances, count, "deadlock: every rank is blocked, and no message is in flight",
+                            aborts ? "\nWEFT_DEADLOCK=warn keeps such a job alive, for a debugger." : "");
+
+    if (aborts) runtime_abort(EXIT_FAILURE, report);
+    log_message("%s", report);
+    free(report);
+}
+
+static bool awaits_held_send(const struct stance *stance)
+{
+    for (int i = 0; i < MIN(stance->awaited_count, AWAITED_SHOWN); i++)
+        if (stance->awaited[i].is_held) return true;
+    return false;
+}
+
+/* If the job is still stuck once its sends are let go, later rounds will prove that. */
+static void report_buffering(struct stance *stances, int count)
+{
+    int innocent = 0;
+
+    while (innocent < count && !awaits_held_send(&stances[innocent])) innocent++;
+    if (innocent < count) {
+        char *report = describe(stances, count, "the program relies on sends being buffered, and is stuck without that",
+                                "\nPost the receives first, or use MPI_Sendrecv. From here on, sends are buffered.");
+        log_message("check: %s", report);
+        free(report);
+    }
+    begin_round(&(struct question){watch.sum.round + 1, .releases_sends = true});
+}
+
+static void judge(int64_t now)
+{
+    const struct answer *all = &watch.sum;
+    bool is_finished = all->closing == (uint32_t)job.size;
+
+    watch.next_attempt = is_finished ? INT64_MAX : now + MAX(settings.deadlock_timeout / 8, SHORTEST_PAUSE);
+    if (all->changed) watch.is_reported = false;
+    if (is_finished || all->changed || all->in_flight || watch.is_reported) return;
+    if (all->holding) {
+        watch.next_attempt = INT64_MAX;
+        survey_stuck_job(report_buffering);
+    } else if (settings.deadlock != DEADLOCK_OFF) {
+        watch.is_reported = true;
+        survey_stuck_job(report_deadlock);
+    }
+}
+
+/* ---- One rank's answer ---- */
+
+/* A thread that is not in MPI, a signal handler or a device may complete a generalized request. */
+static bool only_ranks_can_end(const struct waiter *waiter)
+{
+    int index = 0;
+
+    for (const struct request *request; (request = waiter_next_request(waiter, &index));)
+        if (!strcmp(request->class->name, "generalized request")) return false;
+    return waiter->comm || waiter->request_count || inspect_traffic().is_closing;
+}
+
+static void note_strangers(const struct request *request, void *found)
+{
+    *(bool *)found |= comm_has_strangers(request->partner.comm);
+}
+
+static bool is_connected(void)
+{
+    bool found = false;
+
+    inspect_unmatched(note_strangers, &found);
+    for (uint32_t context = 0; context < comm_context_limit() && !found; context++)
+        found = comm_of_context(context) && comm_has_strangers(comm_of_context(context));
+    return found;
+}
+
+static void answer(int64_t now)
+{
+    struct traffic traffic = notices_other_traffic(), earlier = watch.earlier_traffic;
+
+    watch.next_attempt = now + RETRY_PAUSE;
+    if (traffic.is_moving || watch.signers < threads_of_program() || (traffic.knows_strangers && is_connected()))
+        return;
+
+    watch.is_answered = true;
+    watch.earlier_traffic = traffic;
+    watch.sum.in_flight += traffic.sent - traffic.received;
+    watch.sum.changed += watch.has_new_signer || watch.signers != watch.earlier_signers ||
+                         traffic.sent != earlier.sent || traffic.received != earlier.received ||
+                         traffic.remote_accesses != earlier.remote_accesses;
+    watch.sum.closing += traffic.is_closing;
+    watch.sum.holding += held_sends_exist();
+    if (job.rank)
+        notice_send(tree_parent(job.rank), NOTICE_ANSWER, &watch.sum);
+    else
+        judge(now);
+}
+
+/* Says whether the waiter has signed this round. Its caller has looked at its condition between any two turns. */
+static bool sign(struct waiter *waiter)
+{
+    uint32_t round = watch.sum.round;
+
+    if (waiter->watch.round_signed == round) return true;
+    if (waiter->watch.round_seen != round || !only_ranks_can_end(waiter)) {
+        waiter->watch.round_seen = round;
+        return false;
+    }
+    watch.has_new_signer |= !waiter->watch.round_signed || waiter->watch.round_signed != round - 1;
+    waiter->watch.round_signed = round;
+    watch.signers++;
+    watch.next_attempt = 0;
+    return true;
+}
+
+void deadlock_watch(struct waiter *waiter, int64_t now)
+{
+    if (settings.deadlock == DEADLOCK_OFF && !settings.check) return;
+    if (!waiter->watch.since) waiter->watch.since = waiter->idle_since;
+    if (now - waiter->watch.since < settings.deadlock_timeout) return;
+
+    if (watch.is_answered) {
+        if (job.rank == 0 && now >= watch.next_attempt) begin_round(&(struct question){.round = watch.sum.round + 1});
+    } else if (watch.children_heard == tree_children(job.rank, job.size) && sign(waiter) && now >= watch.next_attempt) {
+        answer(now);
+    }
+}
+
+void deadlock_open(void)
+{
+    memset(&watch, 0, sizeof watch);
+    watch.sum.round = 1; /* whose question goes without saying */
+    notice_expect(NOTICE_QUESTION, sizeof(struct question), take_question);
+    notice_expect(NOTICE_ANSWER, sizeof(struct answer), take_answer);
+}

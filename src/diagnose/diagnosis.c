@@ -1,0 +1,209 @@
+/* Turns the parts of diagnosis on as the library opens, hands them the engine's events, and lets them speak at the end.
+ */
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/settings.h"
+#include "base/text.h"
+#include "core/lifecycle.h"
+#include "core/status.h"
+#include "diagnose/check.h"
+#include "diagnose/deadlock.h"
+#include "diagnose/debug.h"
+#include "diagnose/finding.h"
+#include "diagnose/notice.h"
+#include "diagnose/profile.h"
+#include "diagnose/survey.h"
+#include "diagnose/trace.h"
+#include "runtime/runtime.h"
+
+#include <signal.h>
+
+/* ---- Events ---- */
+
+static void watch_wait(struct waiter *waiter)
+{
+    int64_t now = clock_now();
+
+    survey_watch(waiter);
+    held_sends_expire(now);
+    deadlock_watch(waiter, now);
+}
+
+/* Windows and files send on communicators of their own. */
+static bool is_programs(const struct partner *partner)
+{
+    return partner->channel == CHANNEL_USER && !partner->comm->errors_to;
+}
+
+static bool see_send(const struct request *send, int process)
+{
+    if (send->partner.channel != CHANNEL_USER) return false;
+    if (settings.check) messages_check_send(send, process);
+    if (!is_programs(&send->partner)) return false;
+    if (call_in_view()) current_call->bytes += buffer_size(&send->data);
+    trace_send(send, process);
+    return settings.check && held_sends_admit(send);
+}
+
+static void see_receive(struct request *receive)
+{
+    const struct call *call = is_programs(&receive->partner) ? call_in_view() : NULL;
+
+    receive->mark = call ? call->procedure + 1 : 0;
+    if (call && settings.check) handles_check_receive(call);
+    debug_receive(receive);
+}
+
+static void see_arrival(const struct incoming *message)
+{
+    if (settings.check && message->channel == CHANNEL_USER) messages_count_arrival(message->process);
+}
+
+static void see_match(const struct request *receive, const struct incoming *message)
+{
+    debug_match(message);
+    if (settings.check && message->channel == CHANNEL_USER) messages_check_match(receive, message);
+    if (!is_programs(&receive->partner)) return;
+    trace_match(message);
+    if (call_in_view() && current_call->procedure + 1 == receive->mark)
+        current_call->bytes += message->bytes;
+    else if (receive->mark)
+        profile_add_bytes(receive->mark - 1, message->bytes);
+}
+
+static const struct message_observer observer = {see_send,  see_receive,     see_arrival,
+                                                 see_match, messages_forget, debug_packet};
+
+/* What a rank puts into a collective, or if that is nothing, what it gets. */
+static int64_t bytes_of(const struct collective *collective)
+{
+    enum collective_kind kind = collective->kind;
+    const struct comm *comm = collective->comm;
+    bool sends = collective->send.first.type && !blocks_are_in_place(&collective->send);
+    const struct blocks *blocks = sends ? &collective->send : &collective->receive;
+    bool for_each = kind == COLL_ALLTOALL || (sends && (kind == COLL_SCATTER || kind == COLL_SCATTERV));
+    int count = kind == COLL_REDUCE_SCATTER ? comm->size : for_each ? comm->remote_size : 0;
+    int64_t bytes = 0;
+
+    if (!blocks->first.type) return 0;
+    if (kind == COLL_NEIGHBOR_ALLTOALL) return 0;
+    if (!count)
+        return blocks->spread ? blocks_size(blocks, comm_is_inter(comm) ? 0 : comm->rank) : buffer_size(&blocks->first);
+    for (int i = 0; i < count; i++) bytes += blocks_size(blocks, i);
+    return bytes;
+}
+
+static int see_collective(const struct collective *collective)
+{
+    struct call *call = call_in_view();
+    bool is_users = call && call->is_collective;
+
+    if (is_users) {
+        call->is_collective = false;
+        if (collective->form != FORM_PERSISTENT) call->bytes = bytes_of(collective);
+    }
+    if (settings.check) collectives_check(collective, is_users);
+    return MPI_SUCCESS;
+}
+
+/* ---- The signal ---- */
+
+static void request_report(int signal)
+{
+    runtime_request_report();
+}
+
+static int catch_report_signal(void)
+{
+    static const int signals[] = {SIGUSR1, SIGUSR2, SIGQUIT, SIGHUP};
+    char *text = text_trimmed(settings.report_signal);
+    const char *name = strncasecmp(text, "SIG", 3) ? text : text + 3;
+    int choice = text_find_choice(name, "usr1|usr2|quit|hup"), number = 0, err = MPI_SUCCESS;
+
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
+        if (text_parse_number(text, &number) && number == signals[i]) choice = (int)i;
+    if (choice >= 0)
+        sigaction(signals[choice], &(struct sigaction){.sa_handler = request_report, .sa_flags = SA_RESTART}, NULL);
+    else if (*text)
+        err = error_new(MPI_ERR_ARG, "WEFT_REPORT_SIGNAL is \"%.100s\"\nUse USR1, USR2, QUIT or HUP.", text);
+    free(text);
+    return err;
+}
+
+/* ---- Opening and closing ---- */
+
+static struct comm *job_comm;
+
+static struct partner courier_partner(int rank)
+{
+    return (struct partner){job_comm, rank, SERVICE_DIAGNOSIS, CHANNEL_INTERNAL};
+}
+
+static int courier_send(int to, const void *bytes, size_t length)
+{
+    struct partner partner = courier_partner(to);
+    struct buffer data = buffer_of_bytes(bytes, (MPI_Count)length);
+
+    return device_send(&partner, &data, length > NOTICE_MINIMUM ? SEND_SYNCHRONOUS : SEND_STANDARD);
+}
+
+static int courier_receive(int from, void *bytes, size_t capacity, size_t *length)
+{
+    struct partner partner = courier_partner(from);
+    struct buffer data = buffer_of_bytes(bytes, (MPI_Count)capacity);
+    MPI_Status status;
+    int err = device_receive(&partner, &data, &status);
+
+    *length = status_bytes(&status);
+    return err;
+}
+
+static struct courier courier = {.send = courier_send, .receive = courier_receive};
+
+static int open_diagnosis(struct comm *everyone)
+{
+    job_comm = everyone;
+    courier.rank = job.rank;
+    courier.size = job.size;
+    notices_reset();
+    surveys_open();
+    deadlock_open();
+    device_observe_waits(watch_wait);
+    runtime_on_report_request(survey_on_request);
+
+    int err = catch_report_signal();
+    if (!err) err = debug_open();
+    if (err) return err;
+
+    calls_are_observed = settings.check || settings.profile || *settings.trace;
+    if (calls_are_observed) collective_observer = see_collective;
+    if (calls_are_observed || debug_is_on()) inspect_observe(&observer);
+    if (settings.check) messages_open();
+    profile_open();
+    return trace_open(&courier);
+}
+
+static void close_diagnosis(struct comm *everyone)
+{
+    if (settings.check) {
+        held_sends_release();
+        collectives_finish_checks(everyone);
+        messages_close(everyone);
+        handles_close();
+    }
+    inspect_observe(NULL);
+    collective_observer = NULL;
+    if (settings.check) findings_print_kept(&courier);
+    trace_close();
+    profile_close(&courier);
+    debug_close();
+    calls_are_observed = false;
+}
+
+__attribute__((constructor)) static void join(void)
+{
+    static struct lifecycle_hook hook = {.opened = open_diagnosis, .closing = close_diagnosis};
+
+    lifecycle_join(&hook);
+}

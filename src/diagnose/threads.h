@@ -1,0 +1,14 @@
+/* Telling the program's threads, which might still send, from those of PMIx, libfabric and the library itself. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Whether several threads may be in the library at once. */
+extern bool threads_share_library;
+
+/* The threads that this one starts between the two calls are marked as the library's. */
+void threads_begin_marking(void);
+void threads_end_marking(void);
+
+/* How many threads could be in an MPI call now, or INT_MAX when that cannot be found out. */
+int threads_of_program(void);

@@ -1,0 +1,209 @@
+#include "diagnose/timeline.h"
+
+#include "base/log.h"
+#include "base/memory.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdbool.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { FIRST_CAPACITY = 1024, LONGEST_STRING = 256, LONGEST_EVENT = 16 * LONGEST_STRING };
+
+int timeline_open(struct timeline *timeline, const struct courier *courier, const char *value_name, int64_t memory,
+                  int64_t origin)
+{
+    *timeline =
+        (struct timeline){courier, value_name, .limit = memory / sizeof(struct event), .opening.offset = -origin};
+    return courier_read_clocks(courier, &timeline->opening);
+}
+
+static bool grow(struct timeline *timeline)
+{
+    size_t capacity = MIN(MAX(2 * timeline->capacity, FIRST_CAPACITY), timeline->limit);
+    struct event *events = capacity > timeline->count ? realloc(timeline->events, capacity * sizeof *events) : NULL;
+
+    if (!events) return false;
+    timeline->events = events;
+    timeline->capacity = capacity;
+    return true;
+}
+
+void timeline_add(struct timeline *timeline, const struct event *event)
+{
+    if (timeline->count < timeline->capacity || (!timeline->dropped && grow(timeline)))
+        timeline->events[timeline->count++] = *event;
+    else
+        timeline->dropped++;
+}
+
+/* ---- JSON ---- */
+
+/* The length of the well-formed UTF-8 character at `text`, or 0. */
+static int character_length(const unsigned char *text)
+{
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    int length = *text < 0xc0 ? 0 : *text < 0xe0 ? 2 : *text < 0xf0 ? 3 : *text < 0xf8 ? 4 : 0;
+    uint32_t code = *text & 0x7f >> length;
+
+    if (*text < 0x80) return 1;
+    for (int i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80) return 0;
+        code = code << 6 | (text[i] & 0x3f);
+    }
+    return code >= least[length] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? length : 0;
+}
+
+static char *put_string(char *to, const char *key, const char *string)
+{
+    const unsigned char *start = (const unsigned char *)string;
+
+    to += sprintf(to, "\"%s\":\"", key);
+    for (const unsigned char *at = start; *at && at - start < LONGEST_STRING;) {
+        int length = character_length(at);
+        if (!length || *at < ' ' || *at == '"' || *at == '\\')
+            to += sprintf(to, "\\u%04x", length ? *at : 0xfffd);
+        else
+            to = mempcpy(to, at, length);
+        at += MAX(length, 1);
+    }
+    return stpcpy(to, "\"");
+}
+
+/* In integers, since the program may have chosen a locale with a decimal comma. */
+static char *put_microseconds(char *to, const char *key, int64_t nanoseconds)
+{
+    return to + sprintf(to, ",\"%s\":%" PRId64 ".%03d", key, nanoseconds / 1000, (int)(nanoseconds % 1000));
+}
+
+struct writer {
+    struct collection collection;
+    const struct timeline *timeline;
+    struct clock_reading closing;
+    size_t written;
+    bool has_begun;
+
+    /* On rank 0 */
+    FILE *file;
+    int64_t dropped;
+};
+
+/* Clocks drift, so the offset is interpolated between its two readings. */
+static int64_t common_time(const struct writer *writer, int64_t time)
+{
+    struct clock_reading first = writer->timeline->opening, last = writer->closing;
+    double part = (double)MAX(time - first.moment, 0) / (double)MAX(last.moment - first.moment, 1);
+
+    return MAX(time + first.offset + (int64_t)(part * (double)(last.offset - first.offset)), 0);
+}
+
+static char *put_arrow(char *to, const struct event *event, int rank)
+{
+    bool is_tail = event->kind == EVENT_ARROW_TAIL;
+
+    return to + sprintf(to, ",\"ph\":%s,\"cat\":\"message\",\"id\":\"%d.%d.%d.%" PRIu32 "\",\"args\":{\"tag\":%d",
+                        is_tail ? "\"s\"" : "\"f\",\"bp\":\"e\"", is_tail ? rank : event->arrow.peer,
+                        is_tail ? event->arrow.peer : rank, event->arrow.tag, event->arrow.number, event->arrow.tag);
+}
+
+static char *put_event(char *to, const struct writer *writer, const struct event *event)
+{
+    int rank = writer->timeline->courier->rank;
+    int64_t start = common_time(writer, event->time);
+
+    to = put_string(stpcpy(to, ",\n{"), "name", event->name);
+    to += sprintf(to, ",\"pid\":%d,\"tid\":%d", rank, event->thread);
+    to = put_microseconds(to, "ts", start);
+    if (event->kind == EVENT_SLICE)
+        to = put_microseconds(to, "dur", common_time(writer, event->time + event->duration) - start);
+    if (event->kind == EVENT_SLICE || event->kind == EVENT_INSTANT) {
+        to += sprintf(to, ",\"ph\":%s,\"args\":{", event->kind == EVENT_SLICE ? "\"X\"" : "\"i\",\"s\":\"t\"");
+        if (*event->text) to = put_string(to, "text", event->text);
+    } else {
+        to = put_arrow(to, event, rank);
+    }
+    if (event->value)
+        to += sprintf(to, "%s\"%s\":%" PRId64, to[-1] == '{' ? "" : ",", writer->timeline->value_name, event->value);
+    return stpcpy(to, "}}");
+}
+
+/* Names the rank's track, and marks on it where events begin to be missing. */
+static char *put_heading(char *to, const struct writer *writer)
+{
+    static const char form[] = ",\n{\"name\":\"process_%s\",\"ph\":\"M\",\"pid\":%d,\"tid\":0,\"ts\":0,\"args\":{";
+    const struct timeline *timeline = writer->timeline;
+    int rank = timeline->courier->rank;
+    char host[64] = "", name[128];
+
+    gethostname(host, sizeof host - 1);
+    snprintf(name, sizeof name, "rank %d on %s", rank, host);
+    to = put_string(to + sprintf(to, form, "name", rank), "name", name);
+    to += sprintf(to, "}}");
+    to += sprintf(to, form, "sort_index", rank);
+    to += sprintf(to, "\"sort_index\":%d}}", rank);
+    if (!timeline->dropped) return to;
+
+    snprintf(name, sizeof name, "%" PRId64 " later events were dropped", timeline->dropped);
+    int64_t time = timeline->count ? timeline->events[timeline->count - 1].time : timeline->opening.moment;
+    return put_event(to, writer, &(struct event){EVENT_INSTANT, .time = time, .name = name});
+}
+
+/* A piece begins with a count of dropped events, which is 0 after the first. */
+static size_t produce(struct collection *collection, void *piece)
+{
+    struct writer *writer = CONTAINER_OF(collection, struct writer, collection);
+    const struct timeline *timeline = writer->timeline;
+    int64_t dropped = writer->has_begun ? 0 : timeline->dropped;
+
+    if (writer->has_begun && writer->written == timeline->count) return 0;
+
+    char *to = mempcpy(piece, &dropped, sizeof dropped);
+    if (!writer->has_begun) to = put_heading(to, writer);
+    writer->has_begun = true;
+    while (writer->written < timeline->count && to + LONGEST_EVENT < (char *)piece + PIECE_BYTES)
+        to = put_event(to, writer, &timeline->events[writer->written++]);
+    return to - (char *)piece;
+}
+
+static void take(struct collection *collection, int rank, const void *piece, size_t length)
+{
+    struct writer *writer = CONTAINER_OF(collection, struct writer, collection);
+    const int64_t *dropped = piece;
+
+    if (length < sizeof *dropped || !writer->file) return;
+    writer->dropped += *dropped;
+    fwrite(dropped + 1, 1, length - sizeof *dropped, writer->file);
+}
+
+static bool finish_file(const struct writer *writer, const char *path)
+{
+    fprintf(writer->file, "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"droppedEvents\":%" PRId64 "}}\n",
+            writer->dropped);
+
+    bool has_failed = ferror(writer->file);
+    if (fclose(writer->file) || has_failed) {
+        log_message("cannot write the timeline to %s: %s", path, strerror(errno));
+        return false;
+    }
+    if (writer->dropped)
+        log_message("%" PRId64 " events were dropped from %s for lack of room\nRaise WEFT_TRACE_LIMIT.",
+                    writer->dropped, path);
+    return true;
+}
+
+int timeline_close(struct timeline *timeline, FILE *file, const char *path)
+{
+    struct writer writer = {{produce, take}, timeline, timeline->opening, .file = file};
+    int err = courier_read_clocks(timeline->courier, &writer.closing);
+
+    if (file)
+        fputs("{\"traceEvents\":[\n{\"name\":\"thread_name\",\"ph\":\"M\",\"pid\":0,\"tid\":0,\"ts\":0,"
+              "\"args\":{\"name\":\"main\"}}",
+              file);
+    if (!err) err = courier_collect(timeline->courier, &writer.collection);
+    if (file && !finish_file(&writer, path) && !err) err = -1;
+    free(timeline->events);
+    *timeline = (struct timeline){0};
+    return err;
+}

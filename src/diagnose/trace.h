@@ -1,0 +1,14 @@
+/* WEFT_TRACE: a timeline of the calls and the messages. All of this does nothing when it is off. */
+#pragma once
+
+#include "core/inspect.h"
+#include "diagnose/call.h"
+#include "diagnose/courier.h"
+
+/* Both are collective. */
+int trace_open(const struct courier *courier);
+void trace_close(void);
+
+void trace_call(const struct call *call, int64_t end);
+void trace_send(const struct request *send, int process);
+void trace_match(const struct incoming *message);
