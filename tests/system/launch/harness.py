@@ -1,6 +1,8 @@
 """What the tests of the launchers share. $BUILD is the build tree."""
 
+import contextlib
 import os
+import signal
 import subprocess
 import tempfile
 import time
@@ -62,24 +64,23 @@ class LaunchTest(unittest.TestCase):
     def own_processes(self):
         """The living processes that descend from this test, with their environments."""
         found = {}
-        for path in Path("/proc").glob("[0-9]*/environ"):
-            try:
-                variables = path.read_bytes().decode(errors="replace").split("\0")
-            except OSError:
-                continue
-            if f"TEST_MARK={self.mark}" in variables:
-                found[int(path.parent.name)] = variables
+        for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+            with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as file:
+                variables = file.read().decode(errors="replace").split("\0")
+                if f"TEST_MARK={self.mark}" in variables:
+                    found[pid] = variables
         return found
 
     def end_own_processes(self):
         for pid in self.own_processes():
-            subprocess.run(["bash", "-c", f"kill -KILL {pid}"], stderr=subprocess.DEVNULL)
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
 
     def wait_until(self, condition, what):
         deadline = time.monotonic() + PATIENCE
         while not (result := condition()):
             self.assertLess(time.monotonic(), deadline, f"waited in vain until {what}")
-            time.sleep(0.005)
+            time.sleep(0.02)
         return result
 
     def assert_nothing_left(self):

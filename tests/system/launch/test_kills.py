@@ -19,17 +19,17 @@ ROUTES = [
 
 
 class Kills(LaunchTest):
-    def find_ranks(self):
-        processes = self.own_processes().items()
-        ranks = {rank: pid for pid, names in processes for rank in range(RANKS) if f"MPIEXEC_RANK={rank}" in names}
-        return len(ranks) == RANKS and ranks
+    def find_ranks(self, launcher):
+        """mpiexec forks them in order."""
+        children = Path(f"/proc/{launcher}/task/{launcher}/children").read_text().split()
+        return len(children) == RANKS and dict(enumerate(map(int, children)))
 
     def kill_once(self, seed):
         """Returns how long the job took to end."""
         chance = random.Random(seed)
         env = ROUTES[seed % len(ROUTES)] | {"TMPDIR": str(self.scratch)}
         process = self.start(MPIEXEC, "--bind-to", "none", "--timeout", 60, "-n", RANKS, ACTOR, "churn", env=env)
-        ranks = self.wait_until(self.find_ranks, "the ranks had started")
+        ranks = self.wait_until(lambda: self.find_ranks(process.pid), "the ranks had started")
         if chance.random() < 0.5:
             process.stdout.readline()
             time.sleep(chance.uniform(0, 0.05))
