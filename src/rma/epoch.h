@@ -84,7 +84,7 @@ void window_poll(struct window *window);
 /* Orders loads and stores. Programs spin on the calls that end in this, so now and then it lets others get on. */
 static inline void window_sync(struct window *window)
 {
-    atomic_thread_fence(memory_order_seq_cst);
+    __sync_synchronize(); /* gcc warns of atomic_thread_fence under ThreadSanitizer */
     if (unlikely(!--window->calls_until_poll)) window_poll(window);
 }
 
