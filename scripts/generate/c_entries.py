@@ -84,13 +84,16 @@ def checked_call(procedure: Procedure, large: bool) -> list[str]:
 def raise_error(procedure: Procedure, large: bool) -> str:
     """The statement that hands `failure` to the error handler of the object that the call is about."""
     holders = [p for p in procedure.parameters if p.kind in HOLDERS and "out" not in p.marks]
+    given = [p.name for p in procedure.parameters if p.kind == "Errhandler" and p.is_input]
     if procedure.name in ("File_open", "File_delete", "Register_datarep"):
         kind, handle = "OBJECT_FILE", "MPI_FILE_NULL"
     elif holders:
         name = holders[0].name
         kind, handle = HOLDERS[holders[0].kind], name if holders[0].is_input else f"{name} ? *{name} : NULL"
+    elif given:
+        kind, handle = "OBJECT_ERRHANDLER", given[0]
     else:
-        kind, handle = "OBJECT_COMM", "MPI_COMM_SELF"
+        kind, handle = "OBJECT_COMM", "NULL"
     return f'if (unlikely(failure)) failure = api_raise("{procedure.c_name(large)}", {kind}, {handle}, failure);'
 
 

@@ -43,9 +43,16 @@ static inline struct buffer blocks_at(const struct blocks *blocks, int index)
                            object_of(blocks->spread->types[index], OBJECT_DATATYPE)};
 }
 
+/* A block's count and type without its address, for which a reduce-scatter has no displacements. */
+static inline struct buffer blocks_shape(const struct blocks *blocks, int index)
+{
+    if (blocks->spread && blocks->spread->types) return blocks_at(blocks, index);
+    return (struct buffer){NULL, blocks_count(blocks, index), blocks->first.type};
+}
+
 static inline MPI_Count blocks_size(const struct blocks *blocks, int index)
 {
-    struct buffer block = blocks_at(blocks, index);
+    struct buffer block = blocks_shape(blocks, index);
 
     return buffer_size(&block);
 }

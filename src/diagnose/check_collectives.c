@@ -151,7 +151,7 @@ static bool is_given(const struct blocks *blocks)
 
 static struct signature signature_of_block(const struct blocks *blocks, int rank)
 {
-    struct buffer block = blocks->spread ? blocks_at(blocks, rank) : blocks->first;
+    struct buffer block = blocks_shape(blocks, rank);
 
     return signature_of(&block);
 }

@@ -15,6 +15,7 @@
 #include "diagnose/profile.h"
 #include "diagnose/survey.h"
 #include "diagnose/trace.h"
+#include "diagnose/volume.h"
 #include "runtime/runtime.h"
 
 #include <signal.h>
@@ -75,25 +76,6 @@ static void see_match(const struct request *receive, const struct incoming *mess
 static const struct message_observer observer = {see_send,  see_receive,     see_arrival,
                                                  see_match, messages_forget, debug_packet};
 
-/* What a rank puts into a collective, or if that is nothing, what it gets. */
-static int64_t bytes_of(const struct collective *collective)
-{
-    enum collective_kind kind = collective->kind;
-    const struct comm *comm = collective->comm;
-    bool sends = collective->send.first.type && !blocks_are_in_place(&collective->send);
-    const struct blocks *blocks = sends ? &collective->send : &collective->receive;
-    bool for_each = kind == COLL_ALLTOALL || (sends && (kind == COLL_SCATTER || kind == COLL_SCATTERV));
-    int count = kind == COLL_REDUCE_SCATTER ? comm->size : for_each ? comm->remote_size : 0;
-    int64_t bytes = 0;
-
-    if (!blocks->first.type) return 0;
-    if (kind == COLL_NEIGHBOR_ALLTOALL) return 0;
-    if (!count)
-        return blocks->spread ? blocks_size(blocks, comm_is_inter(comm) ? 0 : comm->rank) : buffer_size(&blocks->first);
-    for (int i = 0; i < count; i++) bytes += blocks_size(blocks, i);
-    return bytes;
-}
-
 static int see_collective(const struct collective *collective)
 {
     struct call *call = call_in_view();
@@ -101,7 +83,7 @@ static int see_collective(const struct collective *collective)
 
     if (is_users) {
         call->is_collective = false;
-        if (collective->form != FORM_PERSISTENT) call->bytes = bytes_of(collective);
+        if (collective->form != FORM_PERSISTENT) call->bytes = volume_of(collective);
     }
     if (settings.check) collectives_check(collective, is_users);
     return MPI_SUCCESS;

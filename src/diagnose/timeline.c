@@ -19,6 +19,14 @@ int timeline_open(struct timeline *timeline, const struct courier *courier, cons
     return courier_read_clocks(courier, &timeline->opening);
 }
 
+int timeline_own_thread(void)
+{
+    static _Thread_local int number = -1;
+    static int threads;
+
+    return number < 0 ? (number = threads++) : number;
+}
+
 static bool grow(struct timeline *timeline)
 {
     size_t capacity = MIN(MAX(2 * timeline->capacity, FIRST_CAPACITY), timeline->limit);

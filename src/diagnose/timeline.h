@@ -33,6 +33,9 @@ struct timeline {
 int timeline_open(struct timeline *timeline, const struct courier *courier, const char *value_name, int64_t memory,
                   int64_t origin);
 
+/* Numbers the threads from 0, in the order in which they first ask. The caller excludes the others. */
+int timeline_own_thread(void);
+
 /* Drops the event when there is no room. */
 void timeline_add(struct timeline *timeline, const struct event *event);
 

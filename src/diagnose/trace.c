@@ -11,14 +11,6 @@ static struct timeline timeline;
 static FILE *file;
 static char *path;
 
-static int own_thread(void)
-{
-    static _Thread_local int number = -1;
-    static int threads;
-
-    return number < 0 ? (number = threads++) : number;
-}
-
 int trace_open(const struct courier *courier)
 {
     if (!*settings.trace) return MPI_SUCCESS;
@@ -28,7 +20,7 @@ int trace_open(const struct courier *courier)
     path = job.spawned ? memory_format("%s.%08x.json", settings.trace, job.id) : memory_format("%s", settings.trace);
     if (job.rank == 0 && !(file = fopen(path, "we")))
         return error_new(MPI_ERR_IO, "cannot write the timeline to %s: %m\nName another file in WEFT_TRACE.", path);
-    own_thread();
+    timeline_own_thread();
     return timeline_open(&timeline, courier, "bytes", settings.trace_limit,
                          call_in_view() ? current_call->start : clock_now());
 }
@@ -44,14 +36,14 @@ void trace_close(void)
 void trace_call(const struct call *call, int64_t end)
 {
     if (!timeline.courier) return;
-    timeline_add(&timeline, &(struct event){EVENT_SLICE, own_thread(), call->start, end - call->start, call->name,
-                                            .value = call->bytes});
+    timeline_add(&timeline, &(struct event){EVENT_SLICE, timeline_own_thread(), call->start, end - call->start,
+                                            call->name, .value = call->bytes});
 }
 
 static void add_arrow_end(int kind, int process, int tag, uint32_t number, MPI_Count bytes)
 {
     if (!timeline.courier || process >= job.size) return;
-    timeline_add(&timeline, &(struct event){kind, own_thread(), clock_now(), 0, "message", bytes,
+    timeline_add(&timeline, &(struct event){kind, timeline_own_thread(), clock_now(), 0, "message", bytes,
                                             .arrow = {process, tag, number}});
 }
 
