@@ -33,9 +33,10 @@ static ALWAYS_INLINE int reduce_for_all(enum collective_kind kind, const void *s
     if (kind != COLL_ALLREDUCE && comm_is_inter(call.comm))
         return error_new(MPI_ERR_COMM, "comm is an intercommunicator, on which there is no scan");
 
-    /* The first rank of an exclusive scan gets no result. */
+    /* The first rank of an exclusive scan gets no result, but refuses one buffer for both as the others do. */
     bool has_result = kind != COLL_EXSCAN || call.comm->rank > 0 || send == MPI_IN_PLACE;
     err = check_operands(EVEN(send, count, type), EVEN(receive, has_result ? count : 0, type), &call);
+    if (!err && !has_result) err = check_apart(call.send.first, (struct buffer){receive, count, call.send.first.type});
     if (!err) err = check_operation(op, call.send.first.type, &call);
     return err ? err : start_collective(&call, form);
 }

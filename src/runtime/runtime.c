@@ -133,6 +133,14 @@ static int connect_to_launcher(void)
     return MPI_SUCCESS;
 }
 
+/* Children that fill the universe by themselves have outgrown it, together with their parents. */
+static int launchers_universe(void)
+{
+    int size = get_number(PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE, 0);
+
+    return job.spawned && size <= job.size ? 0 : size;
+}
+
 static int join(void)
 {
     joined_process = getpid();
@@ -143,10 +151,9 @@ static int join(void)
     if (err) return err;
 
     job.size = get_number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, 1);
-    job.universe_size =
-        number_in_environment(VARIABLE_UNIVERSE_SIZE, get_number(PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE, 0));
     job.app_number = number_in_environment(VARIABLE_APP_NUMBER, get_number(client.self.rank, PMIX_APPNUM, 0));
     job.spawned = getenv(VARIABLE_INHERITANCE);
+    job.universe_size = number_in_environment(VARIABLE_UNIVERSE_SIZE, launchers_universe());
     job.initial_errhandler = getenv(VARIABLE_ERRHANDLER);
     job.memory_kinds = getenv(VARIABLE_MEMORY_KINDS);
     return nodes_open();

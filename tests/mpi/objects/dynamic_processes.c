@@ -35,7 +35,7 @@ static void expect_family(MPI_Comm inter, int name, int parents)
 /* It ends straight after its last send, with no disconnection. */
 static int be_a_child(char **argv)
 {
-    int parents, *application, found;
+    int parents, *application, *universe, found;
     MPI_Comm parent;
 
     MPI_Init(NULL, NULL);
@@ -44,6 +44,8 @@ static int be_a_child(char **argv)
     MPI_Comm_remote_size(parent, &parents);
     MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_APPNUM, &application, &found);
     EXPECT(found && *application == world_rank);
+    MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_UNIVERSE_SIZE, &universe, &found);
+    EXPECT(!found || *universe > CHILDREN);
     EXPECT_TEXT(argv[2], world_rank ? "two words; $HOME" : "");
 
     int name = FIRST_CHILD + world_rank;
