@@ -7,6 +7,7 @@
 static inline int check_file(MPI_File handle, struct file **file)
 {
     if (handle != MPI_FILE_NULL) return check_handle(handle, OBJECT_FILE, "fh", file);
+    *file = NULL;
     return error_nonzero(refuse_handle(handle, OBJECT_FILE, "fh"));
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/check.h"
-#include "coll/collective.h"
+#include "coll/start.h"
 
 struct form {
     enum collective_form kind;

@@ -2,10 +2,14 @@
 
 #include "base/memory.h"
 #include "coll/build.h"
+#include "runtime/runtime.h"
 
 /* Bounds the memory, however many communicators are busy. The others use messages. */
 enum { MOST_ARENAS = 32 };
 static int arena_count;
+
+/* About as long as a few cache lines take to cross. */
+enum { SPINS = 1000 };
 
 /* Ordered so that the worst of the ranks' verdicts is their minimum. */
 enum verdict { VERDICT_NEVER, VERDICT_LATER, VERDICT_OPEN };
@@ -66,6 +70,24 @@ static int map_segment(const struct team *node, const struct routes *routes, voi
     return err;
 }
 
+static struct arena *arena_new(const struct team *node, struct comm *comm, struct desk *desks)
+{
+    struct arena *arena = memory_allocate(sizeof *arena + node->size * sizeof(struct mate));
+
+    *arena = (struct arena){desks,
+                            &desks[node->rank],
+                            node->rank,
+                            node->size,
+                            .spins = job.oversubscribed ? 0 : SPINS,
+                            .comm = comm,
+                            .team = node,
+                            .spare = memory_allocate(CELL_BYTES),
+                            .mates_end = arena->mates};
+    for (int rank = 0; rank < node->size; rank++)
+        if (rank != node->rank) *arena->mates_end++ = (struct mate){&desks[rank], rank, process_of(node, comm, rank)};
+    return arena;
+}
+
 int arena_open(const struct team *node, const struct routes *routes, struct arena **opened, bool *hopeless)
 {
     void *base = NULL;
@@ -79,16 +101,7 @@ int arena_open(const struct team *node, const struct routes *routes, struct aren
         arena_count--;
         return err;
     }
-
-    struct arena *arena = *opened = memory_zeroed(1, sizeof *arena + node->size * sizeof(int));
-    arena->desks = base;
-    arena->own = &arena->desks[node->rank];
-    arena->rank = node->rank;
-    arena->size = node->size;
-    arena->comm = routes->local.comm;
-    arena->team = node;
-    arena->spare = memory_allocate(CELL_BYTES);
-    for (int rank = 0; rank < node->size; rank++) arena->processes[rank] = process_of(node, arena->comm, rank);
+    *opened = arena_new(node, routes->local.comm, base);
     return MPI_SUCCESS;
 }
 
@@ -100,16 +113,16 @@ void arena_close(struct arena *arena)
     free(arena);
 }
 
-void arena_block(struct arena *arena, int rank, const _Atomic uint64_t *counter, uint64_t turn)
+void arena_block(struct arena *arena, const struct mate *mate, const _Atomic uint64_t *counter, uint64_t turn)
 {
     struct waiter waiter = {
-        .purpose = "its part of a collective", .comm = arena->comm, .rank = team_member(arena->team, rank)};
+        .purpose = "its part of a collective", .comm = arena->comm, .rank = team_member(arena->team, mate->rank)};
 
     for (;;) {
         device_block(&waiter);
         if (atomic_load_explicit(counter, memory_order_acquire) >= turn) return;
 
-        int err = device_lost(arena->processes[rank]);
+        int err = device_lost(mate->process);
         if (unlikely(err)) {
             if (!arena->error) arena->error = err;
             return;
@@ -121,14 +134,18 @@ void arena_wait_until_finished(struct arena *arena, uint64_t turn)
 {
     uint64_t least = arena->turn - 1;
 
-    for (int rank = 0; rank < arena->size; rank++) {
-        const _Atomic uint64_t *finished = &arena->desks[rank].finished;
+    for_each_mate(mate, arena) {
+        const _Atomic uint64_t *finished = &mate->desk->finished;
 
-        if (rank == arena->rank) continue;
-        if (atomic_load_explicit(finished, memory_order_acquire) < turn) arena_block(arena, rank, finished, turn);
+        if (atomic_load_explicit(finished, memory_order_acquire) < turn) arena_block(arena, mate, finished, turn);
 
         uint64_t reached = atomic_load_explicit(finished, memory_order_acquire);
         least = MIN(least, reached);
     }
     arena->all_finished = least;
+}
+
+void arena_note_mismatch(struct arena *arena, int rank, MPI_Count sent, MPI_Count expected)
+{
+    if (!arena->error) arena->error = refuse_size(team_member(arena->team, rank), sent, expected);
 }

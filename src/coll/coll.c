@@ -1,6 +1,6 @@
 #include "coll/coll.h"
 
-#include "coll/collective.h"
+#include "coll/start.h"
 
 static enum collective_form form_of(struct request **request)
 {

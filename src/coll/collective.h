@@ -1,4 +1,4 @@
-/* One call of a collective, and the one door through which all of them start. */
+/* One call of a collective, and what the diagnosis may see of it. */
 #pragma once
 
 #include "coll/blocks.h"
@@ -40,9 +40,6 @@ struct collective {
     struct op *op;
     int root;
 };
-
-/* Runs a blocking collective, or gives the request of another form. */
-int collective_start(const struct collective *call, struct request **request);
 
 /* If set, sees each collective before it starts, and may refuse it. The communicator has not counted it yet. */
 extern int (*collective_observer)(const struct collective *call);

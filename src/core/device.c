@@ -12,7 +12,7 @@
 enum {
     LARGEST_EAGER_LIMIT = 16 << 20,
     SMALLEST_RING = 32 << 10,
-    LARGEST_RING = 256 << 10,
+    LARGEST_RING = 128 << 10,
     RING_BUDGET = 4 << 20, /* of a process that hears from its whole node */
 };
 

@@ -69,8 +69,7 @@ static inline uint32_t wire_context(uint32_t context, enum channel channel)
 static ALWAYS_INLINE bool peer_commit(struct peer *peer, struct packet_head head, size_t length)
 {
     if (likely(peer->near)) {
-        ring_commit(&peer->shm.out, head, length);
-        mailbox_wake(peer->shm.mailbox);
+        link_commit(&peer->shm, head, length);
         engine.counters.shm_packets_sent++;
         engine.counters.shm_bytes_sent += length;
         return true;

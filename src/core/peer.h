@@ -4,7 +4,7 @@
 #include "core/device.h"
 #include "core/protocol.h"
 #include "ofi/ofi.h"
-#include "shm/mailbox.h"
+#include "shm/link.h"
 
 /* What a process tells others of itself. */
 struct card {
@@ -60,7 +60,7 @@ COLD void peer_violates(struct peer *peer, const char *what);
 /* Where to write a payload, and then to send it. Either may find no room, and nothing is sent. */
 static ALWAYS_INLINE void *peer_reserve(struct peer *peer, size_t length)
 {
-    return likely(peer->near) ? ring_reserve(&peer->shm.out, length) : ofi_reserve(&peer->fabric);
+    return likely(peer->near) ? link_reserve(&peer->shm, length) : ofi_reserve(&peer->fabric);
 }
 
 /* The bytes that a packet carries: a prefix, then a part of a buffer. Either may be empty. */

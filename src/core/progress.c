@@ -70,12 +70,12 @@ static NOINLINE void read_ring(struct peer *peer, const struct cell *cell)
     bool awaited = engine.matcher.posted.count;
 
     for (int packets = 0; cell && packets < PACKETS_AT_ONCE; packets++, cell = ring_peek(in)) {
-        uint32_t length = cell->length;
-        if (likely(length <= ring_longest_payload(in->capacity)))
-            progress_deliver(peer, cell->head, ring_payload(in, length), length);
+        struct link_packet packet = link_open(&peer->shm, cell);
+        if (likely(packet.payload))
+            progress_deliver(peer, cell->head, packet.payload, packet.length);
         else
-            peer_violates(peer, "a packet longer than its ring");
-        ring_release(in, length);
+            peer_violates(peer, "a packet that lies outside its memory");
+        ring_release(in, packet.length_in_ring);
         if (awaited && !engine.matcher.posted.count) break;
     }
 }

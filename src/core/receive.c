@@ -192,20 +192,20 @@ static ALWAYS_INLINE bool receive_directly(const struct partner *from, const str
     if (!peer || !peer->shm.in.ring) return false;
 
     struct envelope pattern = pattern_of(from);
-    size_t room = MIN((size_t)buffer_size(data), ring_longest_payload(peer->shm.in.capacity));
+    size_t room = buffer_size(data);
     const struct cell *cell;
     for (int looks = job.oversubscribed || engine_has_work() ? 1 : DIRECT_LOOKS; !(cell = ring_peek(&peer->shm.in));)
         if (!--looks) return false;
 
     struct packet_head head = cell->head;
-    uint32_t length = cell->length;
-    if (unlikely(head.kind != PACKET_EAGER || length > room || !match_accepts(pattern, envelope_of(head))))
-        return false;
-    copy_in(data, 0, ring_payload(&peer->shm.in, length), length);
-    ring_release(&peer->shm.in, length);
-    status_set(status, head.source, head.tag, length);
+    struct link_packet packet = link_open(&peer->shm, cell);
+    if (unlikely(head.kind != PACKET_EAGER || !packet.payload || packet.length > room)) return false;
+    if (unlikely(!match_accepts(pattern, envelope_of(head)))) return false;
+    copy_in(data, 0, packet.payload, packet.length);
+    ring_release(&peer->shm.in, packet.length_in_ring);
+    status_set(status, head.source, head.tag, packet.length);
     peer->messages_received++;
-    owe_credit(peer, length);
+    owe_credit(peer, packet.length);
     return true;
 }
 

@@ -15,6 +15,7 @@ enum { MAPPING_UNIT = 64 << 10 };
 static struct mailbox *own;
 static struct segment_name own_name;
 static uint32_t rings_accepted;
+static struct outbox outbox;
 
 static size_t ring_offset(uint32_t capacity, uint32_t index)
 {
@@ -35,6 +36,7 @@ int mailbox_open(uint32_t ring_capacity, struct segment_name *name)
     if (err) return err;
     own->ring_capacity = ring_capacity;
     rings_accepted = 0;
+    outbox = (struct outbox){0};
     *name = own_name;
     return MPI_SUCCESS;
 }
@@ -71,6 +73,14 @@ void mailbox_disconnect(struct shm_link *link)
     segment_unmap(link->in.ring, ring_size(link->in.capacity));
     segment_unmap(link->out.ring, ring_size(link->out.capacity));
     segment_unmap(link->mailbox, sizeof *link->mailbox);
+}
+
+/* A process that has claimed a ring here has mapped the outbox too. */
+void *mailbox_reserve_long(struct shm_link *link, uint32_t length)
+{
+    if (!ring_reserve(&link->out, sizeof link->parcel)) return NULL;
+    link->parcel.length = link->in.ring && outbox_lend(&outbox, &link->out, length, &link->parcel.offset) ? length : 0;
+    return link->parcel.length ? own->outbox + link->parcel.offset : ring_reserve(&link->out, length);
 }
 
 bool mailbox_has_caller(uint64_t *sender)

@@ -1,8 +1,8 @@
 /* The on-node transport. Each process has a mailbox: a segment in which any sender may claim a ring of its own when it
- * first has something to say, and a doorbell to wake the owner. */
+ * first has something to say, a doorbell to wake the owner, and the owner's outbox. */
 #pragma once
 
-#include "shm/ring.h"
+#include "shm/outbox.h"
 
 enum { MAILBOX_RINGS = 4000 };
 
@@ -14,6 +14,12 @@ struct mailbox {
         uint64_t sender;
         _Atomic bool ready;
     } claims[MAILBOX_RINGS];
+    _Alignas(OUTBOX_BLOCK) char outbox[OUTBOX_BYTES];
+};
+
+/* What a cell holds in place of a payload that is in the outbox. */
+struct parcel {
+    uint32_t offset, length;
 };
 
 /* This process's way to one other, and back. Each part is NULL until it is needed. */
@@ -21,6 +27,7 @@ struct shm_link {
     struct ring_end out;
     struct mailbox *mailbox;
     struct ring_end in;
+    struct parcel parcel; /* of the long packet being written, or of length 0 */
 };
 
 /* Creates this process's mailbox. `ring_capacity` is a power of two. */
@@ -31,6 +38,9 @@ void mailbox_close(void);
 int mailbox_visit(struct shm_link *link, const struct segment_name *name);
 int mailbox_connect(struct shm_link *link, const struct segment_name *name, uint64_t sender);
 void mailbox_disconnect(struct shm_link *link);
+
+/* Room for a long payload: in the outbox if that can be, and otherwise in the ring. */
+void *mailbox_reserve_long(struct shm_link *link, uint32_t length);
 
 /* Whether a sender has claimed a ring that is not accepted yet, and which. */
 bool mailbox_has_caller(uint64_t *sender);

@@ -11,7 +11,10 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-enum { RING_CELLS = 256, CELL_PAYLOAD = 40 };
+enum { RING_CELLS = 256, CELL_PAYLOAD = 40, CELLS_AHEAD = 4 };
+
+/* A mark in a cell's length, for the ring's user. */
+enum { CELL_HOLDS_PARCEL = 1 << 30 };
 
 struct cell {
     _Alignas(CACHE_LINE) _Atomic uint32_t stamp; /* the packet's number, from 1 */
@@ -77,25 +80,33 @@ static inline bool ring_has_room(const struct ring_end *writer, uint32_t length)
     return length <= CELL_PAYLOAD || ring_next_start(writer, length) + length - writer->bytes_read <= writer->capacity;
 }
 
+static inline void ring_look_at_reader(struct ring_end *writer)
+{
+    writer->cells_read = atomic_load_explicit(&writer->ring->cells_read, memory_order_acquire);
+    writer->bytes_read = atomic_load_explicit(&writer->ring->bytes_read, memory_order_acquire);
+}
+
 /* Where to write the payload, or NULL while the ring is full. */
 static inline void *ring_reserve(struct ring_end *writer, uint32_t length)
 {
     if (unlikely(!ring_has_room(writer, length))) {
-        writer->cells_read = atomic_load_explicit(&writer->ring->cells_read, memory_order_acquire);
-        writer->bytes_read = atomic_load_explicit(&writer->ring->bytes_read, memory_order_acquire);
+        ring_look_at_reader(writer);
         if (!ring_has_room(writer, length)) return NULL;
     }
     return ring_payload(writer, length);
 }
 
-static inline void ring_commit(struct ring_end *writer, struct packet_head head, uint32_t length)
+static inline void ring_commit(struct ring_end *writer, struct packet_head head, uint32_t length, uint32_t marks)
 {
     struct cell *cell = ring_cell(writer);
 
-    cell->length = length;
+    cell->length = length | marks;
     cell->head = head;
     atomic_store_explicit(&cell->stamp, writer->cells + 1, memory_order_release);
     ring_advance(writer, length);
+
+    /* In a burst, each cell would otherwise wait for its line to come back from the reader. */
+    prefetch_to_write(&writer->ring->cells[(writer->cells + CELLS_AHEAD) % RING_CELLS]);
 }
 
 /* The next packet's cell, or NULL. */

@@ -34,7 +34,7 @@ static void packets_come_out_as_they_went_in(void)
         char *room = random_below(&state, 5) < 3 ? ring_reserve(&writer, length_of(written)) : NULL;
         if (room) {
             memset(room, written, length_of(written));
-            ring_commit(&writer, (struct packet_head){.tag = written}, length_of(written));
+            ring_commit(&writer, (struct packet_head){.tag = written}, length_of(written), 0);
             written++;
         } else if (read < written) {
             CU_ASSERT_FATAL(read_one(&reader, read++));

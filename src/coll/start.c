@@ -1,23 +1,11 @@
 /* Starts a collective: directly in the node's arena, or as a schedule. */
-#include "coll/collective.h"
+#include "coll/start.h"
 
 #include "base/memory.h"
 #include "coll/build.h"
-#include "coll/shared.h"
 
 /* An arena costs about as much to open as this many short collectives, or as one over this many bytes each. */
 enum { FIRST_PATIENCE = 32, BYTES_LIKE_A_CALL = 16 * KIB, LONGEST_PATIENCE = 1 << 20 };
-
-/* A persistent collective keeps its tag, which therefore differs from those that come round again. */
-enum { PERSISTENT_TAG = 1 << 30 };
-
-/* What a communicator keeps from its first collective on. */
-struct coll_state {
-    struct object object;
-    struct placement *placement;
-    struct arena *arena;
-    int64_t use, patience; /* an arena is tried for when the first reaches the second, unless that is 0 */
-};
 
 int (*collective_observer)(const struct collective *call);
 
@@ -41,14 +29,6 @@ static struct coll_state *state_of(struct comm *comm)
     int neighbours = state->placement->node.size;
     if (!comm_is_inter(comm) && neighbours > 1 && neighbours <= ARENA_MOST_RANKS) state->patience = FIRST_PATIENCE;
     return state;
-}
-
-static int count_collective(struct comm *comm)
-{
-    int number = comm->collective_count;
-
-    comm->collective_count = (number + 1) & (PERSISTENT_TAG - 1);
-    return number;
 }
 
 static struct partner route_on(struct comm *comm, enum collective_form form)
@@ -75,6 +55,8 @@ static int consider_arena(const struct collective *call, struct coll_state *stat
     if (state->use < state->patience && !is_forced) return MPI_SUCCESS;
 
     int err = arena_open(&state->placement->node, routes, &state->arena, &hopeless);
+    for (int kind = 0; state->arena && !state->placement->tiered && kind < COLL_KINDS; kind++)
+        state->is_direct[kind] = forced_algorithms[kind] <= ALGORITHM_SHARED;
     state->use = 0;
     state->patience = state->arena || hopeless ? 0 : MIN(4 * state->patience, LONGEST_PATIENCE);
     return err;
@@ -116,7 +98,7 @@ static int build_request(const struct collective *call, const struct routes *rou
     return MPI_SUCCESS;
 }
 
-static NOINLINE int start_in_general(const struct collective *call, struct request **request)
+int collective_start_in_general(const struct collective *call, struct request **request)
 {
     struct comm *comm = call->comm;
     int err = collective_observer ? collective_observer(call) : MPI_SUCCESS;
@@ -133,14 +115,4 @@ static NOINLINE int start_in_general(const struct collective *call, struct reque
     if (err) return err;
     if (state->arena && !state->placement->tiered) return shared_collective(state->arena, call);
     return build_and_run(call, &routes, state->arena);
-}
-
-int collective_start(const struct collective *call, struct request **request)
-{
-    struct coll_state *state = call->comm->coll;
-
-    if (!state || !state->arena || state->placement->tiered || collective_observer || !may_use_arena(call, state))
-        return start_in_general(call, request);
-    count_collective(call->comm);
-    return shared_collective(state->arena, call);
 }

@@ -1,0 +1,39 @@
+/* The one door through which every collective starts. */
+#pragma once
+
+#include "coll/shared.h"
+
+/* What a communicator keeps from its first collective on. */
+struct coll_state {
+    struct object object;
+    struct arena *arena;
+    bool is_direct[COLL_KINDS]; /* the arena has every rank, and no other algorithm is forced */
+    struct placement *placement;
+    int64_t use, patience; /* an arena is tried for when the first reaches the second, unless that is 0 */
+};
+
+/* A persistent collective keeps its tag, which therefore differs from those that come round again. */
+enum { PERSISTENT_TAG = 1 << 30 };
+
+static inline int count_collective(struct comm *comm)
+{
+    int number = comm->collective_count;
+
+    comm->collective_count = (number + 1) & (PERSISTENT_TAG - 1);
+    return number;
+}
+
+int collective_start_in_general(const struct collective *call, struct request **request);
+
+/* Runs a blocking collective, or gives the request of another form. It is inline so that where the kind and the form
+ * are constants, little is left of it. */
+static ALWAYS_INLINE int collective_start(const struct collective *call, struct request **request)
+{
+    const struct coll_state *state = call->comm->coll;
+
+    if (call->form != FORM_BLOCKING || !state || !state->is_direct[call->kind] || collective_observer ||
+        !shared_suits(call, false))
+        return collective_start_in_general(call, request);
+    count_collective(call->comm);
+    return shared_collective(state->arena, call);
+}
