@@ -2,6 +2,7 @@
 
 #include "api/check.h"
 #include "api/error_codes.h"
+#include "base/clock.h"
 #include "base/lock.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -9,6 +10,8 @@
 #include "runtime/runtime.h"
 
 #include <stdio.h>
+
+#define LAUNCHERS_HEAD_START (500 * MILLISECOND)
 
 typedef void c_handler(void *handle, int *code, ...);
 typedef void fortran_handler(int *handle, int *code);
@@ -64,6 +67,9 @@ static _Noreturn void abort_with(const char *call, int code)
     int error_class = error_code_class(code);
 
     if (!error_code_describe(code, text)) snprintf(text, sizeof text, "the program's own error %d", code);
+
+    /* A peer's sockets close before its launcher hears of its death, which is the cause that the user needs. */
+    if (error_class == MPI_ERR_PROC_ABORTED) nanosleep(&(struct timespec){.tv_nsec = LAUNCHERS_HEAD_START}, NULL);
     runtime_abort(error_class > 0 && error_class <= MPI_ERR_ABI ? error_class : 1,
                   error_story(code) ? text : memory_format("%s: %s", call, text));
 }

@@ -34,7 +34,7 @@ int fabric_error(int error, const char *doing)
                    "FI_LOG_LEVEL=warn makes libfabric say more.");
 }
 
-void fabric_lose(struct ofi_link *link, int error)
+int fabric_lose(struct ofi_link *link, int error)
 {
     char own[sizeof link->card->address] = {0}, from[96], to[96], what[256];
 
@@ -42,9 +42,12 @@ void fabric_lose(struct ofi_link *link, int error)
     fi_av_straddr(fabric.addresses, own, from, &(size_t){sizeof from});
     fi_av_straddr(fabric.addresses, link->card->address, to, &(size_t){sizeof to});
     snprintf(what, sizeof what, "no way from %s to %s", from, to);
-    fabric.options.lose(link, explain(MPI_ERR_PROC_ABORTED, what, error,
-                                      "Check that its node is up and that no firewall is between the two. WEFT_DEVICE "
-                                      "chooses another network, and WEFT_PEER_TIMEOUT how long to try."));
+
+    int err = explain(MPI_ERR_PROC_ABORTED, what, error,
+                      "Check that its node is up and that no firewall is between the two. WEFT_DEVICE "
+                      "chooses another network, and WEFT_PEER_TIMEOUT how long to try.");
+    fabric.options.lose(link, err);
+    return err;
 }
 
 uint64_t fabric_random(void)

@@ -46,8 +46,8 @@ struct operation {
 /* The MPI error for libfabric's `error`, of either sign, which happened while `doing` something. */
 int fabric_error(int error, const char *doing);
 
-/* Reports to the engine that the link's process cannot be reached. */
-void fabric_lose(struct ofi_link *link, int error);
+/* Reports to the engine that the link's process cannot be reached, and returns that error. */
+int fabric_lose(struct ofi_link *link, int error);
 
 uint64_t fabric_random(void);
 

@@ -50,10 +50,12 @@ static void retire(struct piece *piece, int err)
     tally_count_off(tally, err);
 }
 
+/* Providers cancel what was under way on a connection that breaks. */
 static bool is_about_the_link(int error)
 {
-    return error == FI_ENOTCONN || error == FI_ECONNRESET || error == FI_ECONNREFUSED || error == FI_ECONNABORTED ||
-           error == FI_EHOSTUNREACH || error == FI_ENETUNREACH || error == FI_ETIMEDOUT;
+    return error == FI_ECANCELED || error == EPIPE || error == FI_ENOTCONN || error == FI_ECONNRESET ||
+           error == FI_ECONNREFUSED || error == FI_ECONNABORTED || error == FI_EHOSTUNREACH ||
+           error == FI_ENETUNREACH || error == FI_ETIMEDOUT;
 }
 
 static void finish(struct operation *operation, const struct fi_cq_tagged_entry *completion, int error)
@@ -63,8 +65,10 @@ static void finish(struct operation *operation, const struct fi_cq_tagged_entry 
     struct piece *piece = (struct piece *)operation;
 
     /* A transfer that finds its peer gone says so as a packet would, with both addresses. */
-    if (unlikely(error) && piece->tally && is_about_the_link(error)) fabric_lose(piece->peer, error);
-    retire(piece, unlikely(error) ? fabric_error(error, doing[piece->kind]) : MPI_SUCCESS);
+    if (unlikely(error) && piece->tally && is_about_the_link(error))
+        retire(piece, fabric_lose(piece->peer, error));
+    else
+        retire(piece, unlikely(error) ? fabric_error(error, doing[piece->kind]) : MPI_SUCCESS);
 }
 
 static ALWAYS_INLINE ssize_t post(struct piece *piece)
