@@ -124,7 +124,8 @@ static int move_in_pieces(struct transfer *transfer)
 {
     const struct view *view = &transfer->file->view;
     bool contiguous = buffer_is_one_run(&transfer->data);
-    MPI_Count piece = contiguous && view->tile->dense ? PLAN_LONGEST : MIN(transfer->file->hints.buffer_size, PIECE_SIZE);
+    MPI_Count piece =
+        contiguous && view->tile->dense ? PLAN_LONGEST : MIN(transfer->file->hints.buffer_size, PIECE_SIZE);
     MPI_Count bytes = buffer_size(&transfer->data), moved;
     char *staging = contiguous ? NULL : memory_allocate(MIN(piece, bytes));
     struct plan plan = {0};

@@ -338,7 +338,8 @@ static void sieving_loses_no_other_write(void)
     for (int i = 0; i < LENGTH; i++) values[i] = 1 + i * world_size + world_rank;
     if (world_rank == 0) {
         MPI_File_set_view(file, 0, MPI_INT, MPI_INT, "native", MPI_INFO_NULL);
-        for (int i = 0; i < LENGTH; i++) MPI_File_write_at(file, i * world_size, &values[i], 1, MPI_INT, MPI_STATUS_IGNORE);
+        for (int i = 0; i < LENGTH; i++)
+            MPI_File_write_at(file, i * world_size, &values[i], 1, MPI_INT, MPI_STATUS_IGNORE);
     } else {
         set_cyclic_view(file, 1, "native");
         for (int i = 0; i < 50; i++) MPI_File_write_at(file, 0, values, LENGTH, MPI_INT, MPI_STATUS_IGNORE);

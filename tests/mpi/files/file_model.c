@@ -89,7 +89,8 @@ static void set_view(MPI_File file, const struct trial *trial)
     snprintf(size, sizeof size, "%d", 64 + draw(draw(2) ? 500 : 20000));
     snprintf(nodes, sizeof nodes, "%d", 1 + draw(world_size));
 
-    MPI_Info info = info_of("cb_buffer_size", size, "cb_nodes", nodes, "collective_buffering", buffering[draw(4)], NULL);
+    MPI_Info info =
+        info_of("cb_buffer_size", size, "cb_nodes", nodes, "collective_buffering", buffering[draw(4)], NULL);
 
     MPI_Info_set(info, "data_sieving", draw(4) ? "true" : "false");
     MPI_Type_create_indexed_block(part->seen_count, 1, part->seen, trial->etype, &slots);
