@@ -296,7 +296,7 @@ int handover(void)
 
     refuse_if(plan.processors, "--cpu-set");
     if (plan.timeout)
-        words_format(&plan.environment, VARIABLE_DEADLINE "=%lld", (long long)(time(NULL) + 1 + plan.timeout / SECOND));
+        words_format(&plan.environment, VARIABLE_DEADLINE "=%lld", (long long)time(NULL) + 1 + plan.timeout / SECOND);
     (strcmp(plan.launcher, "srun") == 0 ? build_srun : build_prterun)(&command);
     if (plan.show) {
         words_print(&command, stdout);

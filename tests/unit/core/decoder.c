@@ -43,7 +43,7 @@ static void deliver_random_packet(struct peer *peer, uint64_t *state)
 static struct peer *new_peer(int round)
 {
     struct device_card card;
-    struct peer *peer;
+    struct peer *peer = NULL;
     int process;
 
     device_card_of(job.rank, &card);

@@ -26,10 +26,12 @@ static bool read_one(struct ring_end *reader, int number)
 static void packets_come_out_as_they_went_in(void)
 {
     struct ring *ring = memset(aligned_alloc(_Alignof(struct ring), ring_size(CAPACITY)), 0, ring_size(CAPACITY));
-    uint32_t cells = ring->cells_read = -1000U, bytes = ring->bytes_read = -64000U;
+    uint32_t cells = -1000U, bytes = -64000U;
     struct ring_end writer = {ring, CAPACITY, cells, bytes, cells, bytes}, reader = writer;
     uint64_t state = 1;
 
+    ring->cells_read = cells;
+    ring->bytes_read = bytes;
     for (int written = 0, read = 0; read < PACKETS;) {
         char *room = random_below(&state, 5) < 3 ? ring_reserve(&writer, length_of(written)) : NULL;
         if (room) {
