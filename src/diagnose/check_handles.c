@@ -90,8 +90,12 @@ void call_hands_out(struct call *call, const char *kind, const void *place)
     if (!settings.check || !calls_are_observed || needs_no_freeing(kind, handle)) return;
 
     struct record *record = NEW(struct record), **bucket = bucket_of(handle);
-    *record = (struct record){
-        *bucket, handle, ++last_serial, kind, !strcmp(kind, "request"), .buffers = {call->name, site_of_caller()}};
+    *record = (struct record){.next = *bucket,
+                              .handle = handle,
+                              .serial = ++last_serial,
+                              .kind = kind,
+                              .is_request = !strcmp(kind, "request"),
+                              .buffers = {.call = call->name, .site = site_of_caller()}};
     *bucket = record;
     if (record->is_request) take_buffers(record, call);
 }

@@ -65,7 +65,10 @@ static void take(struct collection *collection, int rank, const void *piece, siz
             digest->left_out++;
             continue;
         }
-        if (index == digest->count) COPY_TEXT(digest->lines[digest->count++], line);
+        if (index == digest->count) {
+            COPY_TEXT(digest->lines[index], line);
+            digest->count++;
+        }
         digest->ranks[index * digest->size + rank] = true;
     }
 }
