@@ -13,6 +13,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+enum { FINALIZE_SECONDS = 2 };
+
 static pthread_mutex_t requests_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct list requests = LIST_INITIALIZER(requests);
 static int doorbell;
@@ -116,9 +118,22 @@ int server_start(void)
     return doorbell;
 }
 
-void server_stop(void)
+static void *finalize(void *unused)
 {
     PMIx_server_finalize();
+    return NULL;
+}
+
+/* After a client has died while connecting, PMIx 4.2 may hang near the end of its finalisation. */
+void server_stop(void)
+{
+    struct timespec deadline;
+    pthread_t thread;
+
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += FINALIZE_SECONDS;
+    if (!pthread_create(&thread, NULL, finalize, NULL) && pthread_timedjoin_np(thread, NULL, &deadline))
+        pthread_detach(thread);
 }
 
 static void add_number(void *list, const char *key, int number)
