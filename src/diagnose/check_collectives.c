@@ -180,12 +180,12 @@ static bool has_counts_in_pairs(const struct collective *call)
            (call->kind == COLL_ALLTOALL && call->receive.spread);
 }
 
-/* The blocks that every rank must describe alike, or NULL. */
+/* The blocks that every rank must describe alike, or NULL. Of a reduction, they are its input. */
 static const struct blocks *common_blocks(const struct collective *call)
 {
     if (has_counts_in_pairs(call) || call->kind >= COLL_NEIGHBOR_ALLGATHER) return NULL;
     if (comm_is_inter(call->comm) && !has_root(call->kind) && call->kind != COLL_ALLREDUCE) return NULL;
-    if (call->kind != COLL_REDUCE_SCATTER && is_given(&call->receive)) return &call->receive;
+    if (is_given(&call->receive) && !(call->op && is_given(&call->send))) return &call->receive;
     return is_given(&call->send) ? &call->send : NULL;
 }
 
