@@ -48,6 +48,17 @@ function(weft_mpi_test name)
     endforeach()
 endfunction()
 
+# weft_scene_test(NAME route...): runs test_NAME.py on each route. It starts its own jobs, and reads what they say.
+function(weft_scene_test name)
+    cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME topic)
+    set(modules ${PROJECT_SOURCE_DIR}/tests/system/launch:${PROJECT_SOURCE_DIR}/tests/system/diagnose)
+    foreach(route ${ARGN})
+        add_test(NAME ${topic}.${name}.${route} COMMAND ${WEFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
+        set_tests_properties(${topic}.${name}.${route} PROPERTIES TIMEOUT 300 LABELS "system;${route}"
+                             ENVIRONMENT "BUILD=${PROJECT_BINARY_DIR};ROUTE=${route};PYTHONPATH=${modules}")
+    endforeach()
+endfunction()
+
 file(GLOB topics CONFIGURE_DEPENDS unit/*/CMakeLists.txt mpi/*/CMakeLists.txt system/*/CMakeLists.txt)
 foreach(topic ${topics})
     cmake_path(GET topic PARENT_PATH folder)

@@ -10,7 +10,7 @@ int window_barrier(struct window *window)
 
     _Atomic uint32_t *fences = window->segment.lobby->fences;
     uint32_t previous = window->fences++;
-    struct waiter waiter = waiter_for(window->self, "the other ranks of a window");
+    struct waiter waiter = waiter_for(window->self, "the same call");
     int err = MPI_SUCCESS;
     bool waited = false;
 

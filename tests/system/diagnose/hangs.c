@@ -86,8 +86,7 @@ static void fence(void)
     MPI_Win win = window();
 
     if (rank == 3) receive(0, 1);
-    MPI_Win_fence(0, win);
-    MPI_Win_fence(0, win);
+    for (int i = 0; i < 2; i++) MPI_Win_fence(0, win); /* @fence */
 }
 
 static void locks(void)
@@ -111,7 +110,7 @@ static void exposure(void)
     MPI_Comm_group(MPI_COMM_WORLD, &world);
     MPI_Group_incl(world, 1, &next, &origin);
     MPI_Win_post(origin, 0, win);
-    MPI_Win_wait(win);
+    MPI_Win_wait(win); /* @wait */
 }
 
 static void *receive_in_thread(void *unused)
@@ -178,6 +177,12 @@ static void generalized_request(void)
     pthread_join(thread, NULL);
 }
 
+static void live_threads(void)
+{
+    late_thread();
+    generalized_request();
+}
+
 static void slow_child(void)
 {
     MPI_Comm other;
@@ -231,8 +236,7 @@ int main(int argc, char **argv)
                                           SCENE(exposure),
                                           THREADED_SCENE(all_threads),
                                           SCENE(computing),
-                                          THREADED_SCENE(late_thread),
-                                          THREADED_SCENE(generalized_request),
+                                          THREADED_SCENE(live_threads),
                                           SCENE(slow_child),
                                           SCENE(mixture),
                                           SCENE(signal_to_one)};

@@ -92,15 +92,6 @@ static void leak(void)
     if (rank == 1) MPI_Send(numbers, 3, MPI_INT, 3, 7, MPI_COMM_WORLD);
 }
 
-static void survivable(void)
-{
-    mismatch_types();
-    change_send_buffer();
-    overlap_receives();
-    rely_on_buffering();
-    leak();
-}
-
 /* ---- No mistakes ---- */
 
 struct pair {
@@ -166,19 +157,25 @@ static void buffer_and_cancel(void)
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
-static void innocent(void)
+/* The right parts come first, while sends are still held. */
+static void survivable(void)
 {
     numbers[1] = rank;
     regroup_types();
     interleave_receives();
     buffer_and_cancel();
+
+    mismatch_types();
+    change_send_buffer();
+    overlap_receives();
+    rely_on_buffering();
+    leak();
 }
 
 int main(int argc, char **argv)
 {
     static const struct scene scenes[] = {SCENE(other_call), SCENE(other_root), SCENE(other_operation),
-                                          SCENE(other_size), SCENE(other_type), SCENE(survivable),
-                                          SCENE(innocent)};
+                                          SCENE(other_size), SCENE(other_type), SCENE(survivable)};
 
     return play_scene(argv[1], scenes, sizeof scenes / sizeof *scenes);
 }

@@ -1,0 +1,32 @@
+"""Correct programs raise no alarm, with every check on and the shortest wait."""
+
+import unittest
+
+from stage import STRICT, SceneTest, together
+
+RANKS = {
+    "mpi/coll/collectives intracommunicators intercommunicators graph_neighbours many_are_pending_at_once": 3,
+    "mpi/files/file_access": 4,
+    "mpi/mpe/mpe_utilities": 5,
+    "mpi/objects/communicators": 5,
+    "mpi/objects/dynamic_processes": 3,
+    "mpi/objects/sessions": 4,
+    "mpi/objects/topologies": 6,
+    "mpi/partitioned/partitions": 2,
+    "mpi/pt2pt/messages": 4,
+    "mpi/pt2pt/requests": 4,
+    "mpi/pt2pt/threaded_messages": 2,
+    "mpi/rma/rma_epochs": 4,
+}
+
+
+class Silence(SceneTest):
+    def test_correct_programs(self):
+        for program, result in together(lambda name: self.play(*name.split(), ranks=RANKS[name], env=STRICT), RANKS):
+            with self.subTest(program):
+                self.assertEqual(result.stderr, "")
+                self.assertIn("passed\n", result.stdout)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,13 @@
+add_executable(mpe_scenes scenes.c)
+target_compile_options(mpe_scenes PRIVATE -g -O0)
+target_link_libraries(mpe_scenes PRIVATE mpe test_support)
+weft_scene_test(scenes node)
+
+if(TARGET mpi_fortran)
+    add_executable(mpe_fortran fortran.f)
+    target_link_libraries(mpe_fortran PRIVATE mpe fortran_harness)
+    add_executable(mpe_fortran_own own_decomposition.f90)
+    target_link_libraries(mpe_fortran_own PRIVATE mpe fortran_harness)
+    weft_scene_test(fortran node)
+    weft_mpi_test(mpe_fortran_own RANKS 1 ROUTES node)
+endif()
