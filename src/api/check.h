@@ -58,7 +58,8 @@ static inline int check_hints(MPI_Info handle, struct info **info)
     return handle == MPI_INFO_NULL ? MPI_SUCCESS : check_handle(handle, OBJECT_INFO, "info", info);
 }
 
-/* A count that is not negative, of a committed type, at an address that is neither null nor MPI_IN_PLACE. */
+/* A count that is not negative, of a committed type, at an address that is neither null nor MPI_IN_PLACE.
+ * Programs written for MPICH give no type for no data, which does no harm. */
 static ALWAYS_INLINE int check_buffer(const void *address, MPI_Count count, MPI_Datatype handle, struct buffer *buffer)
 {
     struct datatype *type = object_of(handle, OBJECT_DATATYPE);
@@ -68,6 +69,9 @@ static ALWAYS_INLINE int check_buffer(const void *address, MPI_Count count, MPI_
     if (likely(type && type->committed && count >= 0 && !__builtin_mul_overflow(count, type->size, &bytes))) {
         if (likely((uintptr_t)address > (uintptr_t)MPI_IN_PLACE) || !bytes) return MPI_SUCCESS;
         if (address == MPI_BOTTOM && type->true_lb) return MPI_SUCCESS;
+    } else if (handle == MPI_DATATYPE_NULL && !count) {
+        *buffer = buffer_of_bytes(address, 0);
+        return MPI_SUCCESS;
     }
     return error_nonzero(refuse_buffer(address, count, handle));
 }

@@ -247,6 +247,18 @@ static void expect_story(int err, int error_class, const char *words)
     if (!strstr(text, words)) FAIL("\"%s\" lacks \"%s\"", text, words);
 }
 
+static void no_data_needs_no_datatype(void)
+{
+    MPI_Status status;
+    int count;
+
+    MPI_Sendrecv(NULL, 0, MPI_DATATYPE_NULL, next_rank(), 7, NULL, 0, MPI_DATATYPE_NULL, previous_rank(), MPI_ANY_TAG,
+                 WORLD, &status);
+    MPI_Get_count(&status, MPI_INT, &count);
+    EXPECT_EQUAL(status.MPI_TAG, 7);
+    EXPECT_EQUAL(count, 0);
+}
+
 static void errors_name_the_argument_and_its_value(void)
 {
     MPI_Datatype uncommitted;
@@ -259,6 +271,7 @@ static void errors_name_the_argument_and_its_value(void)
     expect_story(MPI_Send(&value, -4, MPI_INT, 0, 0, WORLD), MPI_ERR_COUNT, "count is -4");
     expect_story(MPI_Send(&value, 1, MPI_INT, 0, MPI_ANY_TAG, WORLD), MPI_ERR_TAG, "tag is -2");
     expect_story(MPI_Send(NULL, 1, MPI_INT, 0, 0, WORLD), MPI_ERR_BUFFER, "null pointer");
+    expect_story(MPI_Send(&value, 1, MPI_DATATYPE_NULL, 0, 0, WORLD), MPI_ERR_TYPE, "datatype is MPI_DATATYPE_NULL");
     expect_story(MPI_Send(&value, 1, uncommitted, 0, 0, WORLD), MPI_ERR_TYPE, "MPI_Type_commit");
     expect_story(MPI_Send(&value, 1, MPI_INT, 0, 0, MPI_COMM_NULL), MPI_ERR_COMM, "comm is MPI_COMM_NULL");
     expect_story(MPI_Send_c(&value, INT64_MAX, MPI_INT, 0, 0, WORLD), MPI_ERR_COUNT, "MPI_Send_c: count");
@@ -270,4 +283,4 @@ static void errors_name_the_argument_and_its_value(void)
 TEST_MAIN(MPI_THREAD_SINGLE, CASE(every_size_and_mode), CASE(blocking_ping_pong), CASE(layouts_differ_at_the_two_ends),
           CASE(replacing_in_place), CASE(truncation_writes_nothing_past_the_buffer), CASE(order_holds_under_wildcards),
           CASE(many_long_messages_at_once), CASE(a_matched_probe_hides_its_message), CASE(the_null_process),
-          CASE(errors_name_the_argument_and_its_value))
+          CASE(no_data_needs_no_datatype), CASE(errors_name_the_argument_and_its_value))
