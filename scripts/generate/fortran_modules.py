@@ -81,7 +81,11 @@ def attributes_of(p: Parameter, form: Form, dialect: Dialect) -> list[str]:
 
 def declaration(p: Parameter, form: Form, dialect: Dialect) -> list[str]:
     shape = ", ".join(shape_of(p, dialect))
-    specification = ", ".join([type_of(p, form, dialect), *attributes_of(p, form, dialect)])
+    # Without TARGET, gfortran optimises as if the library forgot a buffer's address when the call returns.
+    outlives_call = p.kind == "buffer" and ("async" in p.marks or p.name == "location")
+    specification = ", ".join(
+        [type_of(p, form, dialect), *attributes_of(p, form, dialect), *["target"] * outlives_call]
+    )
     unchecked = is_choice(p, dialect) and not dialect.subarrays
     directives = [directive + p.name for directive in ANY_TYPE_AND_RANK] * unchecked
     return [*directives, f"{specification} :: {p.name}{f'({shape})' if shape else ''}"]
