@@ -24,24 +24,37 @@ static double sum_by_tree(double *terms, int count)
     return sum_by_tree(terms, leaves);
 }
 
-static double documented_sum(int index, int node_size)
+/* For each rank, the lowest rank of its node. */
+static void find_leaders(int *leaders)
+{
+    MPI_Comm node;
+    int leader = world_rank;
+
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Bcast(&leader, 1, MPI_INT, 0, node);
+    MPI_Allgather(&leader, 1, MPI_INT, leaders, 1, MPI_INT, MPI_COMM_WORLD);
+    MPI_Comm_free(&node);
+}
+
+static double documented_sum(int index, const int *leaders)
 {
     double sums[MOST_BLOCKS], terms[MOST_BLOCKS];
     int nodes = 0;
 
-    for (int first = 0; first < world_size; first += node_size) {
+    for (int first = 0; first < world_size; first++) {
         int count = 0;
 
-        for (int rank = first; rank < world_size && count < node_size; rank++) terms[count++] = operand_of(rank, index);
-        sums[nodes++] = sum_by_tree(terms, count);
+        for (int rank = first; rank < world_size; rank++)
+            if (leaders[rank] == first) terms[count++] = operand_of(rank, index);
+        if (count) sums[nodes++] = sum_by_tree(terms, count);
     }
     return sum_by_tree(sums, nodes);
 }
 
-static void expect_sums(double *sums, int first, int count, int node_size)
+static void expect_sums(double *sums, int first, int count, const int *leaders)
 {
     for (int i = 0; i < count; i++) {
-        if (i < 251) EXPECT(sums[i] == documented_sum(first + i, node_size));
+        if (i < 251) EXPECT(sums[i] == documented_sum(first + i, leaders));
         if (i >= 251) EXPECT(sums[i] == sums[i - 251]);
     }
 }
@@ -50,10 +63,11 @@ static void expect_sums(double *sums, int first, int count, int node_size)
 void sums_have_the_documented_bits(void)
 {
     static const int counts[] = {1, 6, 251, 2600, 40001};
-    const char *nodes = getenv("WEFT_NODE_SIZE");
-    int node_size = nodes && !getenv("WEFT_REPRODUCIBLE") ? atoi(nodes) : world_size;
+    static const int one_node[MOST_BLOCKS];
+    int leaders[MOST_BLOCKS] = {0};
     MPI_Comm comm;
 
+    if (!getenv("WEFT_REPRODUCIBLE")) find_leaders(leaders);
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
     for (int i = 0; i < 5 * FORMS; i++) {
         struct trial trial = {.comm = comm, .form = i < 5 || i >= 10 ? BLOCKING : NONBLOCKING};
@@ -63,13 +77,13 @@ void sums_have_the_documented_bits(void)
         for (int index = 0; index < count; index++) operands[index] = operand_of(world_rank, index);
         CALL(&trial, Reduce, reduce, operands, sums, count, MPI_DOUBLE, MPI_SUM, root);
         trial_complete(&trial);
-        if (world_rank == root) expect_sums(sums, 0, count, node_size);
+        if (world_rank == root) expect_sums(sums, 0, count, leaders);
         CALL(&trial, Allreduce, allreduce, operands, sums, count, MPI_DOUBLE, MPI_SUM);
         trial_complete(&trial);
-        expect_sums(sums, 0, count, node_size);
+        expect_sums(sums, 0, count, leaders);
         CALL(&trial, Reduce_scatter_block, reduce_scatter_block, operands, sums, share, MPI_DOUBLE, MPI_SUM);
         trial_complete(&trial);
-        expect_sums(sums, world_rank * share, share, share * world_size < 256 ? node_size : world_size);
+        expect_sums(sums, world_rank * share, share, share * world_size < 256 ? leaders : one_node);
         free(operands);
         free(sums);
     }
