@@ -45,9 +45,7 @@ pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2)
 include(cmake/Library.cmake)
 
 foreach(part src/f77 src/f90 src/mpe src/tools examples bench)
-    if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
-        add_subdirectory(${part})
-    endif()
+    add_subdirectory(${part})
 endforeach()
 
 include(cmake/Install.cmake)

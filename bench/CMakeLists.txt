@@ -2,6 +2,9 @@
 add_executable(mpibench cases/main.c cases/messages.c cases/collectives.c cases/windows.c cases/files.c)
 target_link_libraries(mpibench PRIVATE mpi_abi)
 
+add_executable(counted counted.c)
+target_link_libraries(counted PRIVATE mpi_abi)
+
 add_executable(limits limits.c)
 target_include_directories(limits SYSTEM PRIVATE ${FABRIC_INCLUDE_DIRS})
 target_link_libraries(limits PRIVATE ${FABRIC_LINK_LIBRARIES})

@@ -183,7 +183,7 @@ def entry_point(procedure: Procedure, large: bool) -> str:
 def main(root: Path, output: Path) -> None:
     table = [p for p in read_table(root) if not p.flags & {"callback", "no_c"}]
     sources = "".join(path.read_text() for path in sorted((root / "src/api").glob("*.c")))
-    written = set(re.findall(r"^\w+ \*?(\w+)\(", sources, re.MULTILINE))
+    written = set(re.findall(r"^(?:\w+ )?\w+ \*?(\w+)\(", sources, re.MULTILINE))
     prototypes = [
         body_prototype(p, large)
         for p in table

@@ -128,7 +128,8 @@ static COLD int fail_batch(const struct batch *batch)
 
 static ALWAYS_INLINE int complete_one(MPI_Request *handle, int *flag, MPI_Status *status, enum manner manner)
 {
-    int err = check_requests(1, handle);
+    struct request *request;
+    int err = *handle == MPI_REQUEST_NULL ? MPI_SUCCESS : check_request(*handle, &request);
 
     if (err) return err;
     if (state_of(*handle) == REQUEST_PENDING) {

@@ -155,34 +155,23 @@ static ALWAYS_INLINE struct target *plain_target(const void *address, MPI_Count 
     return window_reach((struct window *)win, rank, displacement, *bytes, offset);
 }
 
-/* The short ways are short only inside their entry points, and with what they fall back on kept outside. */
-/* NOLINTBEGIN(readability-redundant-declaration) */
-inline __typeof__(api_put) api_put;
-inline __typeof__(api_get) api_get;
-inline __typeof__(api_accumulate) api_accumulate;
-inline __typeof__(api_fetch_and_op) api_fetch_and_op;
-inline __typeof__(api_compare_and_swap) api_compare_and_swap;
-NOINLINE __typeof__(api_rput) api_rput;
-NOINLINE __typeof__(api_rget) api_rget;
-NOINLINE __typeof__(api_raccumulate) api_raccumulate;
-/* NOLINTEND(readability-redundant-declaration) */
-
-int api_rput(const void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
-             MPI_Count target_count, MPI_Datatype target_type, MPI_Win handle, MPI_Request *request)
+NOINLINE int api_rput(const void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
+                      MPI_Count target_count, MPI_Datatype target_type, MPI_Win handle, MPI_Request *request)
 {
     return perform(&(struct call){CALL_PUT, handle, rank, displacement, .place = {NULL, target_count, target_type},
                                   .source = {origin, count, type}, .op = MPI_REPLACE, .request = request});
 }
 
-int api_rget(void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint displacement, MPI_Count target_count,
-             MPI_Datatype target_type, MPI_Win handle, MPI_Request *request)
+NOINLINE int api_rget(void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
+                      MPI_Count target_count, MPI_Datatype target_type, MPI_Win handle, MPI_Request *request)
 {
     return perform(&(struct call){CALL_GET, handle, rank, displacement, .place = {NULL, target_count, target_type},
                                   .result = {origin, count, type}, .op = MPI_NO_OP, .request = request});
 }
 
-int api_raccumulate(const void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
-                    MPI_Count target_count, MPI_Datatype target_type, MPI_Op op, MPI_Win handle, MPI_Request *request)
+NOINLINE int api_raccumulate(const void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
+                             MPI_Count target_count, MPI_Datatype target_type, MPI_Op op, MPI_Win handle,
+                             MPI_Request *request)
 {
     return perform(&(struct call){CALL_ACCUMULATE, handle, rank, displacement,
                                   .place = {NULL, target_count, target_type}, .source = {origin, count, type}, .op = op,
@@ -206,8 +195,8 @@ int api_get_accumulate(const void *origin, MPI_Count count, MPI_Datatype type, v
                                target_type, op, handle, NULL);
 }
 
-int api_put(const void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
-            MPI_Count target_count, MPI_Datatype target_type, MPI_Win handle)
+FAST_PATH int api_put(const void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
+                      MPI_Count target_count, MPI_Datatype target_type, MPI_Win handle)
 {
     MPI_Aint offset;
     size_t bytes;
@@ -220,8 +209,8 @@ int api_put(const void *origin, MPI_Count count, MPI_Datatype type, int rank, MP
     return api_rput(origin, count, type, rank, displacement, count, type, handle, NULL);
 }
 
-int api_get(void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint displacement, MPI_Count target_count,
-            MPI_Datatype target_type, MPI_Win handle)
+FAST_PATH int api_get(void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
+                      MPI_Count target_count, MPI_Datatype target_type, MPI_Win handle)
 {
     MPI_Aint offset;
     size_t bytes;
@@ -244,8 +233,8 @@ static ALWAYS_INLINE bool try_update(const void *origin, const void *compare, vo
            window_try_update((struct window *)handle, rank, displacement, &update, origin, result);
 }
 
-int api_accumulate(const void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
-                   MPI_Count target_count, MPI_Datatype target_type, MPI_Op op, MPI_Win handle)
+FAST_PATH int api_accumulate(const void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
+                             MPI_Count target_count, MPI_Datatype target_type, MPI_Op op, MPI_Win handle)
 {
     bool single = count == 1 && target_count == 1 && type == target_type;
 
@@ -260,16 +249,16 @@ static NOINLINE int fetch_in_full(const void *origin, void *result, MPI_Datatype
                                   .source = {origin, 1, type}, .result = {result, 1, type}, .op = op});
 }
 
-int api_fetch_and_op(const void *origin, void *result, MPI_Datatype type, int rank, MPI_Aint displacement, MPI_Op op,
-                     MPI_Win handle)
+FAST_PATH int api_fetch_and_op(const void *origin, void *result, MPI_Datatype type, int rank, MPI_Aint displacement,
+                               MPI_Op op, MPI_Win handle)
 {
     if (likely(is_plain_address(result) && try_update(origin, NULL, result, type, rank, displacement, op, handle)))
         return MPI_SUCCESS;
     return fetch_in_full(origin, result, type, rank, displacement, op, handle);
 }
 
-int api_compare_and_swap(const void *origin, const void *compare, void *result, MPI_Datatype type, int rank,
-                         MPI_Aint displacement, MPI_Win handle)
+FAST_PATH int api_compare_and_swap(const void *origin, const void *compare, void *result, MPI_Datatype type, int rank,
+                                   MPI_Aint displacement, MPI_Win handle)
 {
     if (likely(is_plain_address(result) &&
                try_update(origin, compare, result, type, rank, displacement, MPI_OP_NULL, handle)))

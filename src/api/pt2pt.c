@@ -1,7 +1,7 @@
 /* Sends and receives, blocking and nonblocking. A ready send is a standard one, which the standard allows. */
 #include "api/pt2pt.h"
 
-int api_send(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
+FAST_PATH int api_send(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
     struct side send;
     int err = check_send(buf, count, datatype, dest, tag, comm, &send);
@@ -22,7 +22,8 @@ int api_rsend(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest,
     return api_send(buf, count, datatype, dest, tag, comm);
 }
 
-int api_recv(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Status *status)
+FAST_PATH int api_recv(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+                       MPI_Status *status)
 {
     struct side receive;
     int err = check_receive(buf, count, datatype, source, tag, comm, &receive);
@@ -30,8 +31,8 @@ int api_recv(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int 
     return err ? err : device_receive(&receive.partner, &receive.data, status);
 }
 
-int api_isend(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
-              MPI_Request *request)
+FAST_PATH int api_isend(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
+                        MPI_Request *request)
 {
     struct side send;
     int err = check_send(buf, count, datatype, dest, tag, comm, &send);
@@ -56,8 +57,8 @@ int api_irsend(const void *buf, MPI_Count count, MPI_Datatype datatype, int dest
     return api_isend(buf, count, datatype, dest, tag, comm, request);
 }
 
-int api_irecv(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
-              MPI_Request *request)
+FAST_PATH int api_irecv(void *buf, MPI_Count count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+                        MPI_Request *request)
 {
     struct side receive;
     int err = check_receive(buf, count, datatype, source, tag, comm, &receive);

@@ -15,7 +15,7 @@ static ALWAYS_INLINE int check_destination(MPI_Comm handle, int dest, int tag, s
     *to = (struct partner){.rank = dest, .tag = tag, .channel = CHANNEL_USER};
 
     int err = check_comm(handle, &to->comm);
-    if (!err && dest != MPI_PROC_NULL) err = check_rank(to->comm, dest, MPI_ERR_RANK, "dest");
+    if (!err && likely(dest != MPI_PROC_NULL)) err = check_rank(to->comm, dest, MPI_ERR_RANK, "dest");
     return err ? err : check_tag(tag);
 }
 

@@ -7,6 +7,12 @@
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define NOINLINE __attribute__((noinline))
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+/* For the definition of a function that other files call: the linker inlines it, and has a copy for when it cannot. */
+#if defined(__clang__)
+#define FAST_PATH __attribute__((always_inline))
+#else
+#define FAST_PATH ALWAYS_INLINE
+#endif
 #define COLD __attribute__((cold))
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 

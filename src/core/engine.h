@@ -10,7 +10,7 @@ struct engine {
     struct peer **peers;
     int peer_count;
     struct peer **callers; /* the peers that have a ring in this process's mailbox */
-    int caller_count;
+    int caller_count, last_caller;
     bool fabric_open, any_peer_lost, any_rank_died, closing;
     int loss_in_job; /* the error with which a rank of this job was last lost */
     unsigned direct_receives, turns;
@@ -66,6 +66,24 @@ static inline uint32_t wire_context(uint32_t context, enum channel channel)
     return context * CHANNELS + channel;
 }
 
+static ALWAYS_INLINE struct envelope pattern_of(const struct partner *from)
+{
+    return (struct envelope){wire_context(from->comm->context, from->channel), from->rank, from->tag};
+}
+
+static ALWAYS_INLINE struct envelope envelope_of(struct packet_head head)
+{
+    return (struct envelope){head.context, head.source, head.tag};
+}
+
+void return_credit(struct peer *peer);
+
+static ALWAYS_INLINE void owe_credit(struct peer *peer, size_t bytes)
+{
+    peer->credit_owed += (int64_t)bytes + EAGER_OVERHEAD;
+    if (unlikely(peer->credit_owed > engine.card.credit / 4)) return_credit(peer);
+}
+
 static ALWAYS_INLINE bool peer_commit(struct peer *peer, struct packet_head head, size_t length)
 {
     if (likely(peer->near)) {
@@ -83,7 +101,7 @@ static ALWAYS_INLINE bool peer_commit(struct peer *peer, struct packet_head head
 /* memcpy, without the call for a length of one or two words. */
 static ALWAYS_INLINE void copy_bytes(char *to, const char *from, size_t bytes)
 {
-    if (bytes - 8 <= 8) {
+    if (likely(bytes - 8 <= 8)) {
         memcpy(to, from, 8);
         memcpy(to + bytes - 8, from + bytes - 8, 8);
     } else if (bytes - 4 < 4) {
@@ -94,12 +112,16 @@ static ALWAYS_INLINE void copy_bytes(char *to, const char *from, size_t bytes)
     }
 }
 
+/* A fast path hands these to the slow one, so that its own values can stay in registers. */
+#define PARTNER_COPY(p) ((struct partner){(p)->comm, (p)->rank, (p)->tag, (p)->channel})
+#define BUFFER_COPY(b) ((struct buffer){(b)->address, (b)->count, (b)->type})
+
 static ALWAYS_INLINE void copy_out(const struct buffer *data, MPI_Count offset, void *packed, size_t bytes)
 {
     if (likely(buffer_is_contiguous(data)))
         copy_bytes(packed, (char *)((uintptr_t)buffer_start(data) + offset), bytes);
     else
-        buffer_pack(data, offset, packed, (MPI_Count)bytes);
+        buffer_gather(&BUFFER_COPY(data), offset, packed, (MPI_Count)bytes);
 }
 
 static ALWAYS_INLINE void copy_in(const struct buffer *data, MPI_Count offset, const void *packed, size_t bytes)
@@ -107,7 +129,7 @@ static ALWAYS_INLINE void copy_in(const struct buffer *data, MPI_Count offset, c
     if (likely(buffer_is_contiguous(data)))
         copy_bytes((char *)((uintptr_t)buffer_start(data) + offset), packed, bytes);
     else
-        buffer_unpack(data, offset, packed, (MPI_Count)bytes);
+        buffer_scatter(&BUFFER_COPY(data), offset, packed, (MPI_Count)bytes);
 }
 
 /* request.c */
@@ -143,6 +165,7 @@ void cancel_continue(struct peer *peer, struct packet_head head);
 void cancellations_fail(struct peer *peer);
 
 /* progress.c */
+bool progress_poll_rings(void);
 void progress_deliver(struct peer *peer, struct packet_head head, const void *payload, size_t length);
 
 /* inspect.c: these tell the observer, when there is one. */

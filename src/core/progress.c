@@ -80,7 +80,7 @@ static NOINLINE void read_ring(struct peer *peer, const struct cell *cell)
     }
 }
 
-static ALWAYS_INLINE bool poll_rings(void)
+FAST_PATH bool progress_poll_rings(void)
 {
     bool heard = false;
     uint64_t identity;
@@ -139,7 +139,7 @@ static NOINLINE bool do_work(void)
 
 bool device_poll(void)
 {
-    bool happened = poll_rings();
+    bool happened = progress_poll_rings();
 
     if (engine.fabric_open && (!happened || ++engine.turns % TURNS_PER_FABRIC_POLL == 0)) happened |= ofi_poll();
     if (!happened) runtime_poll();

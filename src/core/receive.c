@@ -2,37 +2,17 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "core/engine.h"
-#include "core/status.h"
 #include "runtime/runtime.h"
 
 #include <inttypes.h>
 
-/* How often a blocking receive looks at its source's ring alone before it takes the general way. */
-enum { DIRECT_LOOKS = 2000, DIRECT_RECEIVES_PER_POLL = 256 };
-
-static ALWAYS_INLINE struct envelope pattern_of(const struct partner *from)
-{
-    return (struct envelope){wire_context(from->comm->context, from->channel), from->rank, from->tag};
-}
-
-static ALWAYS_INLINE struct envelope envelope_of(struct packet_head head)
-{
-    return (struct envelope){head.context, head.source, head.tag};
-}
-
 /* ---- Credit ---- */
 
-static NOINLINE void return_credit(struct peer *peer)
+NOINLINE void return_credit(struct peer *peer)
 {
     if (peer->process >= job.size && !peer->has_card) return;
     peer_send(peer, (struct packet_head){.kind = PACKET_CREDIT}, PAYLOAD_OF(peer->credit_owed), NULL);
     peer->credit_owed = 0;
-}
-
-static ALWAYS_INLINE void owe_credit(struct peer *peer, size_t bytes)
-{
-    peer->credit_owed += (int64_t)bytes + EAGER_OVERHEAD;
-    if (unlikely(peer->credit_owed > engine.card.credit / 4)) return_credit(peer);
 }
 
 static void owe_credit_for_offer(struct peer *peer, const struct offer *offer)
@@ -181,51 +161,6 @@ struct request *device_ireceive(const struct partner *from, const struct buffer 
         match_post(&engine.matcher, &request->match);
     }
     return request;
-}
-
-/* The fast path: with nothing else to match, a message from this node goes from the ring to the buffer. */
-static ALWAYS_INLINE bool receive_directly(const struct partner *from, const struct buffer *data, MPI_Status *status)
-{
-    if (unlikely(from->rank < 0 || engine.matcher.posted.count || engine.matcher.unexpected.count)) return false;
-
-    struct peer *peer = engine.peers[partner_process(from)];
-    if (!peer || !peer->shm.in.ring) return false;
-
-    struct envelope pattern = pattern_of(from);
-    size_t room = buffer_size(data);
-    const struct cell *cell;
-    for (int looks = job.oversubscribed || engine_has_work() ? 1 : DIRECT_LOOKS; !(cell = ring_peek(&peer->shm.in));)
-        if (!--looks) return false;
-
-    struct packet_head head = cell->head;
-    struct link_packet packet = link_open(&peer->shm, cell);
-    if (unlikely(head.kind != PACKET_EAGER || !packet.payload || packet.length > room)) return false;
-    if (unlikely(!match_accepts(pattern, envelope_of(head)))) return false;
-    copy_in(data, 0, packet.payload, packet.length);
-    ring_release(&peer->shm.in, packet.length_in_ring);
-    status_set(status, head.source, head.tag, packet.length);
-    peer->messages_received++;
-    owe_credit(peer, packet.length);
-    return true;
-}
-
-static NOINLINE int receive_and_wait(struct partner from, struct buffer data, MPI_Status *status)
-{
-    struct request *request = device_ireceive(&from, &data);
-    int err = device_wait(request);
-
-    status_set(status, request->source, request->tag, request->bytes);
-    request_free(request);
-    return err;
-}
-
-int device_receive(const struct partner *from, const struct buffer *data, MPI_Status *status)
-{
-    /* A program whose receives never wait must still serve the other ranks. */
-    bool polled_lately = ++engine.direct_receives % DIRECT_RECEIVES_PER_POLL;
-
-    if (unlikely(!polled_lately)) device_poll();
-    return likely(receive_directly(from, data, status)) ? MPI_SUCCESS : receive_and_wait(*from, *data, status);
 }
 
 struct message *device_probe(const struct partner *from)

@@ -99,12 +99,14 @@ static ALWAYS_INLINE void write_remote(int process, const void *local, size_t by
     engine.counters.fabric_bytes_sent += bytes;
 }
 
-void device_write(int process, const void *local, size_t bytes, struct remote_address remote, struct tally *tally)
+FAST_PATH void device_write(int process, const void *local, size_t bytes, struct remote_address remote,
+                            struct tally *tally)
 {
     write_remote(process, local, bytes, remote, !device_writes_need_a_read(), tally);
 }
 
-void device_write_ahead(int process, const void *local, size_t bytes, struct remote_address remote, struct tally *tally)
+FAST_PATH void device_write_ahead(int process, const void *local, size_t bytes, struct remote_address remote,
+                                  struct tally *tally)
 {
     write_remote(process, local, bytes, remote, false, tally);
 }

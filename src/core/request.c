@@ -55,8 +55,8 @@ struct request *request_new(const struct request_class *class, struct comm *comm
     return request;
 }
 
-struct request *request_for_message(const struct request_class *class, const struct partner *partner,
-                                    const struct buffer *data)
+FAST_PATH struct request *request_for_message(const struct request_class *class, const struct partner *partner,
+                                              const struct buffer *data)
 {
     struct request *request = allocate(class);
 

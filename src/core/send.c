@@ -69,7 +69,7 @@ bool device_try_send(const struct partner *to, const struct buffer *data)
     return send_at_once(to, data);
 }
 
-struct request *device_isend(const struct partner *to, const struct buffer *data, enum send_mode mode)
+FAST_PATH struct request *device_isend(const struct partner *to, const struct buffer *data, enum send_mode mode)
 {
     struct peer *peer = mode == SEND_STANDARD ? send_at_once(to, data) : NULL;
     struct request *request = request_for_message(&send_class, to, data);
@@ -84,9 +84,9 @@ struct request *device_isend(const struct partner *to, const struct buffer *data
     return request;
 }
 
-static NOINLINE int send_and_wait(struct partner to, struct buffer data, enum send_mode mode)
+static NOINLINE int send_and_wait(const struct partner *to, const struct buffer *data, enum send_mode mode)
 {
-    struct request *request = request_for_message(&send_class, &to, &data);
+    struct request *request = request_for_message(&send_class, to, data);
 
     send_by_request(request, mode);
     int err = device_wait(request);
@@ -94,7 +94,8 @@ static NOINLINE int send_and_wait(struct partner to, struct buffer data, enum se
     return err;
 }
 
-int device_send(const struct partner *to, const struct buffer *data, enum send_mode mode)
+FAST_PATH int device_send(const struct partner *to, const struct buffer *data, enum send_mode mode)
 {
-    return likely(mode == SEND_STANDARD && send_at_once(to, data)) ? MPI_SUCCESS : send_and_wait(*to, *data, mode);
+    if (likely(mode == SEND_STANDARD && send_at_once(to, data))) return MPI_SUCCESS;
+    return send_and_wait(&PARTNER_COPY(to), &BUFFER_COPY(data), mode);
 }

@@ -60,6 +60,7 @@ void packets_free(void);
 void watch_links(void);
 void watch_stop(struct ofi_link *link);
 
+bool transfers_are_waiting(void);
 bool transfers_resume(void);
 void transfers_abandon(struct ofi_link *link, int error);
 void transfers_free(void);

@@ -55,6 +55,17 @@ void ofi_disconnect(struct ofi_link *link, int error);
 /* Handles completions, and says whether there were any. */
 bool ofi_poll(void);
 
+struct ofi_packet {
+    struct packet_head head;
+    const void *payload; /* it lasts until the next poll or look */
+    size_t length;
+};
+
+/* Handles at most one completion. If that is the next packet of `sender`, whose link this is, it is given to the caller
+ * in place of `deliver`. After a disturbance, anything may have happened that a poll can do. */
+enum ofi_look { LOOK_FOUND, LOOK_QUIET, LOOK_DISTURBED };
+enum ofi_look ofi_look_for(struct ofi_link *link, uint64_t sender, struct ofi_packet *taken);
+
 /* Whether the provider still has packets or transfers of ours to finish. */
 bool ofi_is_sending(void);
 

@@ -85,14 +85,19 @@ static void deliver_in_order(struct ofi_link *link, const struct wire_packet *pa
     }
 }
 
+static ALWAYS_INLINE bool holds_a_packet(const struct slot *slot, const struct fi_cq_tagged_entry *completion)
+{
+    return (completion->tag & TAG_REST) == fabric.secret && completion->len >= sizeof *slot->packet &&
+           completion->len <= pool.packet_size && !slot->packet->is_greeting;
+}
+
 /* A receive that failed was truncated or cut off. If it was a peer's, the failure shows on our sends to that peer. */
 static void finish_receive(struct operation *operation, const struct fi_cq_tagged_entry *completion, int error)
 {
     struct slot *slot = (struct slot *)operation;
     const struct wire_packet *packet = slot->packet;
 
-    if (likely(!error && (completion->tag & TAG_REST) == fabric.secret && completion->len >= sizeof *packet &&
-               completion->len <= pool.packet_size && !packet->is_greeting)) {
+    if (likely(!error && holds_a_packet(slot, completion))) {
         struct ofi_link *link = fabric.options.link_of(packet->sender);
         if (link) deliver_in_order(link, packet, completion->len);
     }
@@ -178,14 +183,14 @@ NOINLINE void packets_greet(struct ofi_link *link)
     link->greeting = send_slot(link, sizeof(struct wire_packet));
 }
 
-void *ofi_reserve(struct ofi_link *link)
+FAST_PATH void *ofi_reserve(struct ofi_link *link)
 {
     if (likely(link->state == LINK_READY && pool.free_to_send)) return pool.free_to_send->packet->payload;
     if (link->state == LINK_RESOLVED) packets_greet(link);
     return NULL;
 }
 
-bool ofi_commit(struct ofi_link *link, struct packet_head head, size_t length)
+FAST_PATH bool ofi_commit(struct ofi_link *link, struct packet_head head, size_t length)
 {
     struct wire_packet *packet = pool.free_to_send->packet;
     size_t size = sizeof *packet + length;
@@ -196,6 +201,32 @@ bool ofi_commit(struct ofi_link *link, struct packet_head head, size_t length)
                     : send_slot(link, size);
     link->packets_sent += sent;
     return sent;
+}
+
+/* ---- Taking a packet past the engine's dispatch ---- */
+
+FAST_PATH enum ofi_look ofi_look_for(struct ofi_link *link, uint64_t sender, struct ofi_packet *taken)
+{
+    struct fi_cq_tagged_entry completion;
+
+    if (unlikely(link->early || transfers_are_waiting())) return LOOK_DISTURBED;
+    repost();
+
+    ssize_t count = fi_cq_read(fabric.completions, &completion, 1);
+    if (count != 1) return count == -FI_EAGAIN ? LOOK_QUIET : LOOK_DISTURBED;
+    fabric.completion_count++;
+
+    struct slot *slot = completion.op_context;
+    if (likely(slot->operation.finish == finish_receive && holds_a_packet(slot, &completion) &&
+               slot->packet->sender == sender && !lead_of(link, slot->packet))) {
+        link->packets_delivered++;
+        push(&pool.to_repost, slot);
+        *taken = (struct ofi_packet){slot->packet->head, slot->packet->payload, completion.len - sizeof *slot->packet};
+        return LOOK_FOUND;
+    }
+    bool is_harmless = slot->operation.finish == finish_send;
+    slot->operation.finish(&slot->operation, &completion, 0);
+    return is_harmless ? LOOK_QUIET : LOOK_DISTURBED;
 }
 
 /* ---- The pool ---- */

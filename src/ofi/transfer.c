@@ -181,8 +181,8 @@ static NOINLINE void start_write(struct ofi_link *link, const void *local, size_
     start(confirmed ? PIECE_CONFIRMED_WRITE : PIECE_WRITE, link, (char *)local, bytes, remote, tally);
 }
 
-void ofi_write(struct ofi_link *link, const void *local, size_t bytes, struct remote_address remote, bool confirmed,
-               struct tally *tally)
+FAST_PATH void ofi_write(struct ofi_link *link, const void *local, size_t bytes, struct remote_address remote,
+                         bool confirmed, struct tally *tally)
 {
     /* An injected write needs no piece, no registration and no completion. */
     bool injects = !confirmed && bytes <= fabric.info->tx_attr->inject_size && link->state == LINK_READY &&
@@ -220,6 +220,11 @@ static bool resume_link(struct ofi_link *peer)
         moved = true;
     }
     return moved;
+}
+
+bool transfers_are_waiting(void)
+{
+    return !list_is_empty(&stalled_links);
 }
 
 bool transfers_resume(void)
