@@ -7,15 +7,10 @@
 
 static bool refused;
 
-bool single_copy_is_allowed(void)
-{
-    return settings.single_copy && !refused;
-}
-
 /* One call moves at most 2 GiB. */
 static bool copy(__typeof__(process_vm_readv) *call, int pid, uintptr_t remote, char *local, size_t bytes)
 {
-    if (!single_copy_is_allowed()) return false;
+    if (!settings.single_copy || refused) return false;
     for (size_t done = 0; done < bytes;) {
         struct iovec here = {local + done, bytes - done}, there = {(void *)(remote + done), bytes - done};
         ssize_t moved = call(pid, &here, 1, &there, 1, 0);

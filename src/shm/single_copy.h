@@ -5,8 +5,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* False when WEFT_SINGLE_COPY is off, or once the kernel has refused. */
-bool single_copy_is_allowed(void);
-
+/* False when WEFT_SINGLE_COPY is off, or the kernel refuses. */
 bool single_copy_read(int pid, uintptr_t remote, void *local, size_t bytes);
 bool single_copy_write(int pid, uintptr_t remote, const void *local, size_t bytes);
