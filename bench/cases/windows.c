@@ -4,14 +4,17 @@
 #include <stdint.h>
 #include <string.h>
 
+enum { CACHE_LINE = 64 };
+
 static void make_window(struct trial *trial)
 {
+    /* Whole cache lines, since MPICH 4.0 misplaces the data of a window whose size is no multiple of 16. */
+    MPI_Aint size = ((MPI_Aint)trial->bytes / CACHE_LINE + 1) * CACHE_LINE;
     MPI_Group both;
 
-    MPI_Win_allocate(trial->bytes + (MPI_Aint)sizeof(int64_t), 1, MPI_INFO_NULL, trial->comm, &trial->exposed,
-                     &trial->window);
+    MPI_Win_allocate(size, 1, MPI_INFO_NULL, trial->comm, &trial->exposed, &trial->window);
     MPI_Win_lock(MPI_LOCK_EXCLUSIVE, trial->rank, 0, trial->window);
-    memset(trial->exposed, pattern_of(trial->rank), trial->bytes + sizeof(int64_t));
+    memset(trial->exposed, pattern_of(trial->rank), size);
     MPI_Win_unlock(trial->rank, trial->window);
     MPI_Comm_group(trial->comm, &both);
     MPI_Group_excl(both, 1, &trial->rank, &trial->partner);

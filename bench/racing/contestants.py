@@ -8,7 +8,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from .scenes import Route, Scene
+from .scenes import WINDOW_CASES, Route, Scene
 
 BENCH = Path(__file__).resolve().parent.parent
 WEFT = "weft"
@@ -22,7 +22,7 @@ class Contestant:
     name: str
     library: str
     routes: dict[Route, str]
-    windows_leave_node: bool = True  # on the tcp route
+    not_over_tcp: tuple[str, ...] = ()  # cases in which it would not do the same work there
 
 
 OPEN_MPI_OFI = "--mca pml cm --mca mtl ofi --mca opal_common_ofi_provider_include tcp;ofi_rxm FI_PROVIDER=tcp;ofi_rxm"
@@ -35,14 +35,19 @@ CONTESTANTS = (
             "node": "--mca pml ob1 --mca btl self,sm",
             "tcp": "--mca pml ob1 --mca btl self,tcp --mca btl_tcp_if_include lo",
         },
-        windows_leave_node=False,
+        not_over_tcp=WINDOW_CASES,  # its windows would use shared memory
     ),
     Contestant("openmpi-ucx", "openmpi", {"node": "--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any"}),
-    Contestant("openmpi-ofi", "openmpi", {"tcp": OPEN_MPI_OFI}, windows_leave_node=False),
+    Contestant("openmpi-ofi", "openmpi", {"tcp": OPEN_MPI_OFI}, not_over_tcp=WINDOW_CASES),
     Contestant("intel", "impi", {"node": "I_MPI_FABRICS=shm"}),
     Contestant("mpich4", "mpich4", {"node": "", "tcp": "MPIR_CVAR_NOLOCAL=1 UCX_TLS=tcp,self"}),
     # This build of MPICH is not optimised, so a win over it on a node would mean nothing.
-    Contestant("mpich5", "mpich5", {"tcp": "MPIR_CVAR_CH4_NETMOD=ofi MPIR_CVAR_NOLOCAL=1 FI_PROVIDER=tcp"}),
+    Contestant(
+        "mpich5",
+        "mpich5",
+        {"tcp": "MPIR_CVAR_CH4_NETMOD=ofi MPIR_CVAR_NOLOCAL=1 FI_PROVIDER=tcp"},
+        not_over_tcp=("put:8",),  # its flush returns before so short a Put has arrived
+    ),
 )
 
 

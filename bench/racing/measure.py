@@ -10,14 +10,20 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 from .contestants import Contestant, Site
-from .scenes import JOB, Scene, uses_windows
+from .scenes import JOB, Scene
 
 MACHINE = "machine"
 Figures = dict[str, float]
+
+# A virtual machine's cores move between sharing a cache and not, which changes every figure several times over.
+STATE_CHANGE = 2.5
+ATTEMPTS = 3
+PATIENCE = 2  # the seconds to wait for the cores to move back
 
 
 @dataclass
@@ -103,18 +109,37 @@ class Runner:
         figures = self.figures_of([*prefix, str(self.site.work / "limits"), *own])
         return figures | (self.fi_pingpong(prefix) if "fi_pingpong" in names else {})
 
+    def crossing_time(self) -> float:
+        return self.figures_of([str(self.site.work / "limits"), "two_lines"])["two_lines"]
+
+    def in_state(self, crossing: float, measure: Callable[[], Figures]) -> Figures:
+        """Measures while a cache line crosses as it did before. After some attempts, any state has to do."""
+
+        def unchanged() -> bool:
+            return 1 / STATE_CHANGE < self.crossing_time() / crossing < STATE_CHANGE
+
+        for _ in range(ATTEMPTS):
+            deadline = time.monotonic() + PATIENCE
+            while not (began := unchanged()) and time.monotonic() < deadline:
+                time.sleep(0.1)
+            figures = measure()
+            if began and unchanged():
+                return figures
+        print("race: the cores have moved, and one sample is from another state", file=sys.stderr)
+        return figures
+
     def race(self, scene: Scene, contestants: list[Contestant]) -> Outcome:
         outcome = Outcome(scene)
         limits = [limit.name for limit in scene.limits if limit.case in scene.cases]
         for turn in range(scene.rounds):
+            crossing = statistics.median(self.crossing_time() for _ in range(5))
             if limits:
-                outcome.record(MACHINE, limits, self.limits(scene, limits))
+                outcome.record(MACHINE, limits, self.in_state(crossing, partial(self.limits, scene, limits)))
             first = turn % len(contestants)
             for contestant in contestants[first:] + contestants[:first]:
-                fair = scene.route == "node" or contestant.windows_leave_node
-                cases = [case for case in scene.cases if fair or not uses_windows(case)]
+                cases = [case for case in scene.cases if scene.route == "node" or case not in contestant.not_over_tcp]
                 arguments = [f"--seconds={scene.seconds}", *scene.options, *(case for case in cases if case != JOB)]
                 if cases and contestant.name not in outcome.failed:
-                    figures = self.figures_of([*self.site.command(contestant, scene), *arguments])
-                    outcome.record(contestant.name, cases, figures)
+                    run = partial(self.figures_of, [*self.site.command(contestant, scene), *arguments])
+                    outcome.record(contestant.name, cases, self.in_state(crossing, run))
         return outcome

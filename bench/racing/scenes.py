@@ -43,7 +43,7 @@ class Scene:
     route: Route = "node"
     ranks: int = 2
     options: tuple[str, ...] = ()
-    rounds: int = 3
+    rounds: int = 5
     seconds: float = 0.04
     mean_target: float | None = None
     worst_target: float | None = None
@@ -64,13 +64,13 @@ SCENES = (
     Scene("node", "One node, 2 ranks", MAIN_CASES, mean_target=0.7, worst_target=1.1, limits=NODE_LIMITS),
     Scene("tcp", "TCP on loopback, 2 ranks", MAIN_CASES, "tcp", mean_target=0.9, worst_target=1.2, limits=TCP_LIMITS),
     Scene("crowded", "8 ranks on 2 cores", ALLREDUCES, ranks=8, mean_target=0.8, worst_target=1),
-    Scene("empty", "A whole empty job of 2 ranks", (JOB,), rounds=5, mean_target=0.6),
+    Scene("empty", "A whole empty job of 2 ranks", (JOB,), mean_target=0.6),
     Scene("file", "A collective write, 2 ranks", ("write_3d:256k", "write_3d:16m"), worst_target=1),
     Scene("variants", "Used buffers, wildcards and derived types", VARIANT_CASES, seconds=0.02),
     Scene("threads", "MPI_THREAD_MULTIPLE", ("pingpong:8", "stream:8", "allreduce:8"), options=("--threads",)),
-    Scene("idle", "2 busy ranks among 16", ("pingpong:8", "wildcard:8"), ranks=16, options=("--pin",), rounds=1),
-    Scene("sweep-node", "Ping-pong on one node", SWEEP_CASES, rounds=1, seconds=0.02, plotted=True),
-    Scene("sweep-tcp", "Ping-pong over TCP", SWEEP_CASES, "tcp", rounds=1, seconds=0.02, plotted=True),
+    Scene("idle", "2 busy ranks among 16", ("pingpong:8", "wildcard:8"), ranks=16, options=("--pin",)),
+    Scene("sweep-node", "Ping-pong on one node", SWEEP_CASES, seconds=0.02, plotted=True),
+    Scene("sweep-tcp", "Ping-pong over TCP", SWEEP_CASES, "tcp", seconds=0.02, plotted=True),
     *(
         Scene(f"scale-{ranks}", f"A ring of {ranks} ranks", (JOB, "memory"), ranks=ranks, rounds=1, weft_alone=True)
         for ranks in (16, 64, 256)
@@ -82,7 +82,3 @@ def bytes_of(case: str) -> int:
     size = case.partition(":")[2] or "0"
     digits = size.rstrip("km")
     return int(digits) * UNITS[size[len(digits) :]]
-
-
-def uses_windows(case: str) -> bool:
-    return case.partition(":")[0] in {name.partition(":")[0] for name in WINDOW_CASES}

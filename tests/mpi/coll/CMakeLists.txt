@@ -22,5 +22,5 @@ foreach(variant first second third shared)
                   ARGUMENTS intracommunicators intercommunicators sums_have_the_documented_bits)
 endforeach()
 
-weft_mpi_test(huge_collectives RANKS 2 ROUTES node)
+weft_mpi_test(huge_collectives RANKS 2 ROUTES node LABELS heavy)
 weft_mpi_test(threaded_collectives RANKS 3 ROUTES node mixed LABELS threads)
