@@ -106,13 +106,23 @@ static int64_t common_time(const struct writer *writer, int64_t time)
     return MAX(time + first.offset + (int64_t)(part * (double)(last.offset - first.offset)), 0);
 }
 
+/* Perfetto drops an arrow whose id is not a number of 64 bits. Scrambling the ranks keeps the pairs' ids apart. */
+static uint64_t arrow_id(int sender, int receiver, int tag, uint32_t number)
+{
+    uint64_t pair = (uint64_t)sender << 32 | (uint32_t)receiver;
+
+    for (int i = 0; i < 2; i++) pair = (pair ^ pair >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+    return pair ^ ((uint64_t)tag << 32 | number);
+}
+
 static char *put_arrow(char *to, const struct event *event, int rank)
 {
     bool is_tail = event->kind == EVENT_ARROW_TAIL;
+    int peer = event->arrow.peer, tag = event->arrow.tag;
+    uint64_t id = arrow_id(is_tail ? rank : peer, is_tail ? peer : rank, tag, event->arrow.number);
 
-    return to + sprintf(to, ",\"ph\":%s,\"cat\":\"message\",\"id\":\"%d.%d.%d.%" PRIu32 "\",\"args\":{\"tag\":%d",
-                        is_tail ? "\"s\"" : "\"f\",\"bp\":\"e\"", is_tail ? rank : event->arrow.peer,
-                        is_tail ? event->arrow.peer : rank, event->arrow.tag, event->arrow.number, event->arrow.tag);
+    return to + sprintf(to, ",\"ph\":%s,\"cat\":\"message\",\"id\":\"0x%" PRIx64 "\",\"args\":{\"tag\":%d",
+                        is_tail ? "\"s\"" : "\"f\",\"bp\":\"e\"", id, tag);
 }
 
 static char *put_event(char *to, const struct writer *writer, const struct event *event)

@@ -44,9 +44,10 @@ class SceneTest(LaunchTest):
         return json.loads((self.scratch / name).read_text(encoding="utf-8"))
 
     def arrows(self, events):
-        """The pairs of tail and head. A viewer draws an arrow only if both lie in slices."""
+        """The pairs of tail and head. A viewer draws an arrow only if both lie in slices, and its id is a number."""
         ends = defaultdict(dict)
         for end in (event for event in events if event["ph"] in "sf"):
+            self.assertRegex(end["id"], r"\A0x[0-9a-f]{1,16}\Z")
             self.assertNotIn(end["ph"], ends[end["id"]])
             ends[end["id"]][end["ph"]] = end
             track = [e for e in events if e["ph"] == "X" and (e["pid"], e["tid"]) == (end["pid"], end["tid"])]
