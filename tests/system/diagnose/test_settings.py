@@ -30,12 +30,17 @@ class Settings(SceneTest):
         process = self.begin(HANGS, "ring", env=IMPATIENT | {"WEFT_DEADLOCK": "warn"})
         self.assert_says(self.interrupt_after(process, "rank 3: MPI_Recv"), "deadlock:", "0 -> 1 -> 2 -> 3 -> 0")
 
-    def test_no_report_when_it_is_off_or_early(self):
+    def test_the_time_limit_shows_a_deadlock_that_is_ignored_or_young(self):
         def play(env):
-            return self.play(HANGS, "ring", options=["--timeout", 1], env=env, status=124)
+            for limit in (1, 3, 9):  # a loaded machine may need longer to start the job
+                text = self.play(HANGS, "ring", options=["--timeout", limit], env=env, status=124).stderr
+                if text.count("MPI_Recv") == 4:
+                    break
+            return text
 
-        for env, result in together(play, [IMPATIENT | {"WEFT_DEADLOCK": "off"}, {}]):
-            self.assertNotIn("deadlock:", result.stderr, env)
+        for env, text in together(play, [IMPATIENT | {"WEFT_DEADLOCK": "off"}, {}]):
+            self.assertNotIn("deadlock:", text, env)
+            self.assert_says(text, "what the ranks are doing", "rank 3: MPI_Recv…tag 5 from rank 0", "time limit")
 
     def test_a_connected_job_might_still_send(self):
         self.assertEqual(self.play(HANGS, "slow_child", env=IMPATIENT).stderr, "")
