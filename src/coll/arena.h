@@ -11,9 +11,9 @@
 
 enum {
     ARENA_NOTES = 16, /* how many turns a rank may be ahead with short posts, */
-    ARENA_CELLS = 16, /* and with long ones, which need a lap longer than a core's cache: see shm/outbox.h */
+    ARENA_CELLS = 8,  /* and with long ones, which need a lap longer than a core's cache: see shm/outbox.h */
     NOTE_BYTES = 48,
-    CELL_BYTES = 64 * 1024,
+    CELL_BYTES = 128 * 1024,
     PREFETCH_BYTES = 4096,
     ARENA_MOST_RANKS = 1024,
 };
@@ -28,7 +28,7 @@ struct note {
 struct desk {
     alignas(2 * CACHE_LINE) _Atomic uint64_t finished;
     struct note notes[ARENA_NOTES];
-    char cells[ARENA_CELLS][CELL_BYTES];
+    alignas(PREFETCH_BYTES) char cells[ARENA_CELLS][CELL_BYTES];
 };
 
 /* Another rank of the arena. */

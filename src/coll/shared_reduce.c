@@ -111,6 +111,7 @@ struct pipeline {
     MPI_Count share_items; /* the most in one share, whose place in a cell is fixed */
     MPI_Count pieces;
     int size;
+    bool into_result; /* this rank can combine its shares where it wants them */
 };
 
 struct share {
@@ -136,15 +137,19 @@ static void post_operands(const struct arena *arena, const struct pipeline *pipe
     }
 }
 
+/* It combines in private memory. The cell's lines are in other cores' caches, and only a copy, which writes them whole,
+ * need not fetch them first. */
 static void combine_share(const struct arena *arena, const struct pipeline *pipeline, MPI_Count piece, char *cell)
 {
     const struct reduction *reduction = pipeline->reduction;
     struct share share = share_of(pipeline, piece, arena->rank);
     const char *place = desk_post(arena->own, arena->turn - 1, CELL_BYTES) + share.place;
 
-    if (share.count)
-        combine_all(operands_of(arena, reduction, share.count, place, reduction->input + share.offset),
-                    cell + share.place);
+    if (!share.count) return;
+
+    char *out = pipeline->into_result ? reduction->result + share.offset : arena->spare + CELL_BYTES - share.bytes;
+    combine_all(operands_of(arena, reduction, share.count, place, reduction->input + share.offset), out);
+    memcpy(cell + share.place, out, share.bytes);
 }
 
 /* Copies what this rank wants of the results that were posted in `turn`. */
@@ -159,7 +164,7 @@ static void collect_results(const struct arena *arena, const struct pipeline *pi
         MPI_Count end = MIN(share.first + share.count, reduction->first + reduction->wanted);
         const char *results = desk_post(&arena->desks[rank], turn, CELL_BYTES) + share.place;
 
-        if (begin < end)
+        if (begin < end && !(rank == arena->rank && pipeline->into_result))
             memcpy(reduction->result + (begin - reduction->first) * item, results + (begin - share.first) * item,
                    (end - begin) * item);
     }
@@ -171,7 +176,8 @@ static struct pipeline pipeline_of(const struct reduction *reduction, int size)
     MPI_Count most = CELL_BYTES / size / reduction->type->size, even = (reduction->count + size - 1) / size;
     MPI_Count items = MIN(most > CACHE_LINE ? most / CACHE_LINE * CACHE_LINE : most, ROUND_UP(even, CACHE_LINE));
 
-    return (struct pipeline){reduction, items, (reduction->count + items * size - 1) / (items * size), size};
+    return (struct pipeline){reduction, items, (reduction->count + items * size - 1) / (items * size), size,
+                             reduction->wanted == reduction->count && reduction->input != reduction->result};
 }
 
 /* A post holds the others' operands of one piece, and this rank's result of the piece before. So a turn has a single
