@@ -3,14 +3,13 @@
 #include "base/lock.h"
 #include "core/engine.h"
 #include "core/status.h"
-#include "runtime/runtime.h"
 
 /* How often it looks at its source alone before it takes the general way. */
 enum { RING_LOOKS = 2000, FABRIC_LOOKS = 200, RECEIVES_PER_POLL = 256 };
 
 static ALWAYS_INLINE int patience(int looks)
 {
-    return job.oversubscribed || engine_has_work() ? 1 : looks;
+    return device_shares_core() || engine_has_work() ? 1 : looks;
 }
 
 static ALWAYS_INLINE bool fits(const struct partner *from, const struct buffer *data, struct packet_head head,

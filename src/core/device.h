@@ -89,6 +89,9 @@ bool device_poll(void);
 /* The poll of a call that the program makes in a loop: with more ranks than cores, it yields when nothing happened. */
 void device_test(void);
 
+/* Whether other ranks want this core, so that spinning would hold them up. */
+bool device_shares_core(void);
+
 /* The state of one wait, and what it is for, which the deadlock report shows. Start it with the rest zero:
  *
  *     struct waiter waiter = {.purpose = "the lock", .comm = comm, .rank = target};

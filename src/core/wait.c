@@ -23,6 +23,22 @@ static const struct patience on_fabric = {200, 10 * MILLISECOND, 64, MILLISECOND
 static const struct patience crowded = {0, 2 * MILLISECOND, 8, 10 * MILLISECOND};
 static const struct patience in_background = {0, 50 * MICROSECOND, 8, 200 * MICROSECOND};
 
+/* A yield that comes back this soon has let nothing else run. After enough of those the core is taken for free. */
+enum { IDLE_YIELD_TIME = 1500, IDLE_YIELDS_TO_SPIN = 64 };
+static int idle_yields;
+
+bool device_shares_core(void)
+{
+    return unlikely(job.oversubscribed) && idle_yields < IDLE_YIELDS_TO_SPIN;
+}
+
+static void yield_core(int64_t now)
+{
+    UNLOCKED(sched_yield());
+    if (job.oversubscribed)
+        idle_yields = clock_now() - now < IDLE_YIELD_TIME ? MIN(idle_yields + 1, IDLE_YIELDS_TO_SPIN) : 0;
+}
+
 static void (*wait_observer)(struct waiter *);
 
 void device_observe_waits(void (*observer)(struct waiter *))
@@ -50,7 +66,7 @@ static NOINLINE void give_way(struct waiter *waiter, const struct patience *pati
     int64_t idle = now - waiter->idle_since;
     if (idle >= MILLISECOND && wait_observer && !background) wait_observer(waiter);
     if (idle < patience->yield_for || (engine.fabric_open && ofi_needs_polling() && !background))
-        UNLOCKED(sched_yield());
+        yield_core(now);
     else if (nap(MIN(idle / patience->nap_fraction, patience->longest_nap)))
         waiter->idle_since = 0;
 }
@@ -70,7 +86,7 @@ static ALWAYS_INLINE void block(struct waiter *waiter, const struct patience *pa
 
 void device_block(struct waiter *waiter)
 {
-    block(waiter, job.oversubscribed ? &crowded : engine.fabric_open ? &on_fabric : &on_node);
+    block(waiter, device_shares_core() ? &crowded : engine.fabric_open ? &on_fabric : &on_node);
 }
 
 void device_test(void)

@@ -26,13 +26,13 @@ add_dependencies(mpi_fortran weft_fortran_generated)
 target_include_directories(mpi_fortran PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(mpi_fortran PRIVATE _GNU_SOURCE)
 target_link_libraries(mpi_fortran PUBLIC mpi_abi)
-set_target_properties(mpi_fortran PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
-                                             INSTALL_RPATH $ORIGIN)
+set_target_properties(mpi_fortran PROPERTIES VERSION 1.0.0 SOVERSION 1 INSTALL_RPATH $ORIGIN)
 target_link_options(mpi_fortran PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 # Nearly two thousand small functions, which full optimisation would make slow to compile and hardly faster to run.
 set_source_files_properties(${cold_entries} PROPERTIES COMPILE_OPTIONS "-O1;-fno-inline;-fno-sanitize=undefined")
 
+target_compile_options(mpi_fortran PRIVATE $<$<COMPILE_LANGUAGE:C>:-fno-plt>)
 target_compile_options(mpi_fortran INTERFACE $<$<COMPILE_LANGUAGE:Fortran>:${WEFT_FORTRAN_FLAGS}>)
 
 install(TARGETS mpi_fortran EXPORT Weft DESTINATION lib)
