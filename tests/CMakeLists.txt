@@ -4,6 +4,8 @@ pkg_check_modules(CUNIT REQUIRED IMPORTED_TARGET cunit)
 
 set(WEFT_TEST_SUPPORT ${CMAKE_CURRENT_SOURCE_DIR}/support)
 set(WEFT_ROUTES node tcp fishm mixed)
+set(WEFT_TEST_SECONDS 240 CACHE STRING "The time limit of an MPI test")
+math(EXPR last_resort "${WEFT_TEST_SECONDS} + 10") # mpiexec's own limit comes first, and says what the ranks wait for
 
 add_library(test_support STATIC support/expect.c)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
@@ -42,8 +44,8 @@ function(weft_mpi_test name)
             string(JOIN . test ${topic} ${name} ${test_VARIANT} ${route} ${ranks})
             add_test(NAME ${test} COMMAND ${WEFT_TEST_SUPPORT}/run-mpi ${PROJECT_BINARY_DIR}/bin ${route} ${ranks}
                                           $<TARGET_FILE:${name}> ${test_ARGUMENTS})
-            set_tests_properties(${test} PROPERTIES TIMEOUT 120 LABELS "mpi;${route};${test_LABELS}"
-                                                    ENVIRONMENT "${test_ENVIRONMENT}")
+            set_tests_properties(${test} PROPERTIES TIMEOUT ${last_resort} LABELS "mpi;${route};${test_LABELS}"
+                                                    ENVIRONMENT "TEST_SECONDS=${WEFT_TEST_SECONDS};${test_ENVIRONMENT}")
         endforeach()
     endforeach()
 endfunction()

@@ -17,7 +17,8 @@ static inline void *buffer_of(void *address)
 {
     uintptr_t offset = (uintptr_t)address - (uintptr_t)&PMPI_Fortran_sentinels;
 
-    return offset <= offsetof(struct fortran_sentinels, buffer_automatic) ? (void *)(offset / sizeof(int)) : address;
+    if (likely(offset > offsetof(struct fortran_sentinels, buffer_automatic))) return address;
+    return (void *)(offset / sizeof(int));
 }
 
 static inline void buffer_to_fortran(void **address)

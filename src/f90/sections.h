@@ -21,8 +21,8 @@ struct descriptor {
 /* A quick test that most contiguous buffers pass. */
 static inline bool descriptor_is_plain(const struct descriptor *array)
 {
-    return array->rank == 0 ||
-           (array->rank == 1 && array->dimensions[0].stride * array->span == (ptrdiff_t)array->element_bytes);
+    if (unlikely(array->rank != 1)) return array->rank == 0;
+    return array->dimensions[0].stride * array->span == (ptrdiff_t)array->element_bytes;
 }
 
 /* What one call has made for its sections. The call is left out once `error` is set. */
