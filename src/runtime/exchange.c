@@ -64,14 +64,21 @@ static void fence_done(pmix_status_t status, void *argument)
     sem_post(&fence->done);
 }
 
+/* Under Slurm 22.05 with PMIx 4.2, a fence that collects no data waits only for the ranks of one node. */
+static bool fence_must_collect(void)
+{
+    return !strncmp(client.self.nspace, "slurm.", strlen("slurm."));
+}
+
 int runtime_fence(void (*meanwhile)(void *), void *argument)
 {
     if (job.size == 1) return MPI_SUCCESS;
 
+    pmix_info_t collect = {.key = PMIX_COLLECT_DATA, .value = {PMIX_BOOL, .data.flag = fence_must_collect()}};
     struct fence fence;
     client_tell_mpiexec(true);
     sem_init(&fence.done, 0, 0);
-    pmix_status_t status = PMIx_Fence_nb(NULL, 0, NULL, 0, fence_done, &fence);
+    pmix_status_t status = PMIx_Fence_nb(NULL, 0, &collect, 1, fence_done, &fence);
     if (status == PMIX_SUCCESS) {
         while (meanwhile ? sem_trywait(&fence.done) : sem_wait(&fence.done))
             if (meanwhile) meanwhile(argument);

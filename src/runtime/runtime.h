@@ -30,7 +30,8 @@ void runtime_close(void);
 int runtime_publish(const char *key, const void *value, size_t size);
 int runtime_fetch(int rank, const char *key, void *value, size_t size);
 
-/* Waits for all ranks of the job, and calls `meanwhile` over and over unless it is NULL. Moves no data. */
+/* Waits for all ranks of the job, and calls `meanwhile` over and over unless it is NULL. It moves the
+ * published values only under Slurm. */
 int runtime_fence(void (*meanwhile)(void *), void *argument);
 
 /* The lowest rank on the node of `rank`. WEFT_NODE_SIZE divides a host into several nodes. */
