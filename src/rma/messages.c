@@ -23,7 +23,7 @@ static void send_slice(struct operation *operation, const struct slice *slice)
     unsigned op = (uintptr_t)operation->update.op;
     struct cargo cargo = {slice, sizeof *slice, &operation->source, slice->offset,
                           operation->source.type ? slice->bytes : 0};
-    char both[2 * SWAP_BYTES_LIMIT];
+    char both[2 * SWAP_BYTES_LIMIT] = {0};
     struct buffer swap_operands = buffer_of_bytes(both, sizeof both);
 
     if (operation->update.op == MPI_OP_NULL) {
