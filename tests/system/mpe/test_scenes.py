@@ -83,7 +83,7 @@ class Debuggers(SceneTest):
     def test_gdb_attaches_at_an_error(self):
         result = self.play(PROGRAM, "default_debugger", ranks=2, env=STRICT)
         self.assert_says(result.stderr, "rank 1 on…MPI_Send: …99", "starting gdb for process")
-        self.assert_says(result.stdout, "in make_a_mistake () at …scenes.c:", "the evidence is 42", "finished")
+        self.assert_says(result.stdout, "in make_a_mistake ()", "scenes.c:", "the evidence is 42", "finished")
 
     def test_the_rank_goes_on_as_gdb_leaves_it(self):
         command = ["gdb", "-nx", "-batch", "-iex", "set auto-solib-add off", "-ex", "set var evidence = 43", "-p"]
