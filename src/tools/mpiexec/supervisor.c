@@ -289,8 +289,11 @@ int supervise(void)
     int err = jobs_start(plan.programs, plan.program_count, &job);
     if (err) blame(NULL, EXIT_CANNOT_RUN, memory_format("%s", error_story(err)));
     watch(signals, requests);
-    if (verdict.is_reached) jobs_kill();
+
+    /* PMIx 4.2 may crash as it loses several clients of one fence, so the ranks are frozen until it has stopped. */
+    if (verdict.is_reached) jobs_signal(SIGSTOP);
     server_stop();
+    if (verdict.is_reached) jobs_kill();
 
     /* From here on only a reader that never reads can keep mpiexec alive, so signals end it as they would anyone. */
     sigfillset(&all_but_pipe);
