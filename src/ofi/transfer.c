@@ -50,11 +50,11 @@ static void retire(struct piece *piece, int err)
     tally_count_off(tally, err);
 }
 
-/* Providers cancel what was under way on a connection that breaks. */
+/* Providers cancel what was under way on a connection that breaks. verbs and shm say EIO of a peer that has died. */
 static bool is_about_the_link(int error)
 {
-    return error == FI_ECANCELED || error == EPIPE || error == FI_ENOTCONN || error == FI_ECONNRESET ||
-           error == FI_ECONNREFUSED || error == FI_ECONNABORTED || error == FI_EHOSTUNREACH ||
+    return error == FI_ECANCELED || error == FI_EIO || error == ESRCH || error == EPIPE || error == FI_ENOTCONN ||
+           error == FI_ECONNRESET || error == FI_ECONNREFUSED || error == FI_ECONNABORTED || error == FI_EHOSTUNREACH ||
            error == FI_ENETUNREACH || error == FI_ETIMEDOUT;
 }
 

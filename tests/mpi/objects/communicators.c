@@ -1,6 +1,7 @@
 #include "membership.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Gives each rank a different lowest free context id, until they are freed. */
 static MPI_Comm padding[MOST_RANKS];
@@ -170,19 +171,37 @@ static MPI_Comm split_by(int type, const char *key, const char *value)
     return part;
 }
 
+/* The ranks of this node, which the launchers deal out in blocks or in turns. */
+static void find_node(int *first, int *stride, int *count)
+{
+    const char *setting = getenv("WEFT_NODE_SIZE");
+    int node_size = setting ? (int)strtol(setting, NULL, 10) : world_size, length;
+    char own[MPI_MAX_PROCESSOR_NAME] = "", (*hosts)[sizeof own] = calloc(world_size, sizeof own);
+
+    MPI_Get_processor_name(own, &length);
+    MPI_Allgather(own, sizeof own, MPI_CHAR, hosts, sizeof own, MPI_CHAR, MPI_COMM_WORLD);
+    for (int rank = 0; rank < world_size; rank++) {
+        if (strcmp(hosts[rank], own) != 0 || rank / node_size != world_rank / node_size) continue;
+        if (*count == 0) *first = rank;
+        if (*count == 1) *stride = rank - *first;
+        ++*count;
+    }
+    free(hosts);
+}
+
 static void resources_divide_the_world(void)
 {
-    const char *setting = getenv("WEFT_NODE_SIZE"), *key = "mpi_hw_resource_type";
-    int node_size = setting ? (int)strtol(setting, NULL, 10) : world_size, first = world_rank / node_size * node_size;
-    int count = first + node_size > world_size ? world_size - first : node_size;
+    const char *key = "mpi_hw_resource_type";
+    int first = 0, stride = 1, count = 0;
 
-    expect_range_and_free(split_by(MPI_COMM_TYPE_SHARED, "unknown", "hint"), first, 1, count);
-    expect_range_and_free(split_by(MPI_COMM_TYPE_HW_GUIDED, key, "mpi_shared_memory"), first, 1, count);
-    expect_range_and_free(split_by(MPI_COMM_TYPE_RESOURCE_GUIDED, key, "hwloc://Machine"), first, 1, count);
+    find_node(&first, &stride, &count);
+    expect_range_and_free(split_by(MPI_COMM_TYPE_SHARED, "unknown", "hint"), first, stride, count);
+    expect_range_and_free(split_by(MPI_COMM_TYPE_HW_GUIDED, key, "mpi_shared_memory"), first, stride, count);
+    expect_range_and_free(split_by(MPI_COMM_TYPE_RESOURCE_GUIDED, key, "hwloc://Machine"), first, stride, count);
     expect_range_and_free(split_by(MPI_COMM_TYPE_RESOURCE_GUIDED, "mpi_pset_name", "mpi://WORLD"), 0, 1, world_size);
     expect_range_and_free(split_by(MPI_COMM_TYPE_RESOURCE_GUIDED, "mpi_pset_name", "mpi://SELF"), world_rank, 1, 1);
     EXPECT(split_by(MPI_COMM_TYPE_HW_GUIDED, key, "abacus") == MPI_COMM_NULL);
-    if (setting) expect_range_and_free(split_by(MPI_COMM_TYPE_HW_UNGUIDED, "a", "b"), first, 1, count);
+    if (count < world_size) expect_range_and_free(split_by(MPI_COMM_TYPE_HW_UNGUIDED, "a", "b"), first, stride, count);
 
     MPI_Comm part = split_by(world_rank ? MPI_UNDEFINED : MPI_COMM_TYPE_SHARED, "a", "b");
     EXPECT_EQUAL(part == MPI_COMM_NULL, world_rank != 0);
