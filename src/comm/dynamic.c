@@ -1,6 +1,8 @@
 #include "comm/dynamic.h"
 
+#include "base/clock.h"
 #include "base/error.h"
+#include "base/settings.h"
 #include "comm/ports.h"
 #include "core/device.h"
 
@@ -24,7 +26,7 @@ static int conclude(struct comm *comm, const struct leadership *leader, struct c
 
 int comm_accept(struct comm *comm, struct leadership leader, const char *port, struct comm **inter)
 {
-    if (leads(comm, &leader)) leader.error = port_accept(port, &leader.line);
+    if (leads(comm, &leader)) leader.error = port_accept(port, 0, &leader.line);
     return conclude(comm, &leader, inter);
 }
 
@@ -42,7 +44,11 @@ static int start_children(const struct spawn_command *commands, int count, struc
 
     if (err) return err;
     err = runtime_spawn(commands, count, port);
-    if (!err) err = port_accept(port, line);
+    if (!err && port_accept(port, settings.connect_timeout, line))
+        err = error_new(MPI_ERR_SPAWN,
+                        "%s was started, but did not call MPI_Init within %g s\n"
+                        "Is it an MPI program, and is it still running? WEFT_CONNECT_TIMEOUT sets the wait.",
+                        commands[0].program, (double)settings.connect_timeout / SECOND);
     port_close(port);
     return err;
 }

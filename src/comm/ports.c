@@ -209,10 +209,11 @@ static enum word await_answer(struct visit *visit, const char *purpose, int64_t 
     return answer;
 }
 
-int port_accept(const char *name, struct partner *line)
+int port_accept(const char *name, int64_t patience, struct partner *line)
 {
     struct waiter waiter = {.purpose = "a client to connect"};
     struct address address;
+    int64_t start = clock_now();
     int err = parse_name(name, &address);
 
     while (!err) {
@@ -221,6 +222,8 @@ int port_accept(const char *name, struct partner *line)
             visit->port = 0;
             say(visit->process, WORD_INVITE, visit->number, 0);
             if (await_answer(visit, "a client to confirm", settings.peer_timeout, line) == WORD_CONFIRM) break;
+        } else if (patience && clock_now() - start > patience) {
+            return error_new(MPI_ERR_PORT, "nobody connected within %g s", (double)patience / SECOND);
         }
         device_block(&waiter);
         err = check_open(address.port);

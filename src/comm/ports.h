@@ -12,5 +12,5 @@ int port_close(const char *name);
 
 /* Each waits for a caller of the other; `patience` is in nanoseconds, and 0 has no end. The caller releases the line's
  * communicator. */
-int port_accept(const char *name, struct partner *line);
+int port_accept(const char *name, int64_t patience, struct partner *line);
 int port_connect(const char *name, int64_t patience, struct partner *line);

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/settings.h"
 #include "core/engine.h"
+#include "runtime/dynamic.h"
 #include "runtime/runtime.h"
 
 #include <stdio.h>
@@ -160,7 +161,8 @@ int device_open(void)
     match_init(&engine.matcher);
     runtime_on_rank_lost(lose_rank);
 
-    if (!settings.shm || settings.node_size || !runtime_is_one_node()) err = open_fabric(job.local_size == job.size);
+    if (!settings.shm || settings.node_size || !runtime_is_one_node())
+        err = open_fabric(job.local_size == job.size && runtime_spawns_on_this_host());
     if (!err) err = exchange_cards();
     if (err)
         close_transports();

@@ -18,7 +18,7 @@ struct spawn_command {
  * variables. It returns once they are started, or with MPI_ERR_SPAWN. */
 int runtime_spawn(const struct spawn_command *commands, int count, const char *inheritance);
 
-/* Whether spawned processes are sure to run on this host. */
+/* Whether parents and children are sure to run on this host. */
 bool runtime_spawns_on_this_host(void);
 
 /* The text that this job's parent gave to runtime_spawn, or NULL in a job that was not spawned. */

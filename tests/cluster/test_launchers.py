@@ -107,6 +107,14 @@ class Prterun(EitherLauncher, LaunchTest):
     def test_spawning(self):
         self.assertEqual(column(self.launch("-n", 2, ACTOR, "spawn").stdout, "size"), "2 2")
 
+    def test_spawning_from_one_host_to_another_without_shared_memory(self):
+        out = self.launch("-n", 1, ACTOR, "spawn", ACTOR, "n2", env={"WEFT_SHM": "0"}).stdout
+        self.assertEqual(column(out, "host"), "n2 n2")
+
+    def test_children_that_never_come_are_an_error(self):
+        result = self.launch("-n", 2, ACTOR, "spawn", "true", env={"WEFT_CONNECT_TIMEOUT": "200ms"})
+        self.assertRegex(result.stdout, "MPI_ERR_SPAWN.*did not call MPI_Init within 0.2 s")
+
     def test_survivors_get_an_error(self):
         result = self.launch("--keep-going", "-n", 4, ACTOR, "survive", 1, status=None)
         self.assertCountEqual(result.stdout.splitlines(), [f"rank {rank} survived" for rank in (0, 2, 3)])

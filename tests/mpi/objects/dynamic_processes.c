@@ -1,10 +1,10 @@
 /* The program spawns itself. Children are named 100 and up. */
 #include "membership.h"
 
+#include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 enum { CHILDREN = 2, FIRST_CHILD = 100, LONG_MESSAGE = 1 << 18 };
@@ -148,23 +148,39 @@ static void connecting_in_vain_is_an_error(void)
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
 }
 
-/* Between ranks 0 and 1, under a name that the kernel picks. */
+/* That of rank 0's host, as rank 1 reaches it. */
+static struct sockaddr_in meeting_address(void)
+{
+    char own[MPI_MAX_PROCESSOR_NAME] = "", other[MPI_MAX_PROCESSOR_NAME];
+    struct addrinfo *found;
+    int length, peer = 1 - world_rank;
+
+    MPI_Get_processor_name(own, &length);
+    MPI_Sendrecv(own, sizeof own, MPI_CHAR, peer, 0, other, sizeof other, MPI_CHAR, peer, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+    const char *host = !strcmp(own, other) ? "127.0.0.1" : world_rank ? other : own;
+    EXPECT(!getaddrinfo(host, NULL, &(struct addrinfo){.ai_family = AF_INET}, &found));
+
+    struct sockaddr_in address = *(struct sockaddr_in *)found->ai_addr;
+    freeaddrinfo(found);
+    return address;
+}
+
+/* Between ranks 0 and 1, on a port that the kernel picks. */
 static int connected_socket(void)
 {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    struct sockaddr_in address = meeting_address();
     socklen_t length = sizeof address;
-    int own = socket(AF_UNIX, SOCK_STREAM, 0), bytes;
-    MPI_Status status;
+    int own = socket(AF_INET, SOCK_STREAM, 0);
 
     if (world_rank == 1) {
-        MPI_Recv(&address, sizeof address, MPI_BYTE, 0, 0, MPI_COMM_WORLD, &status);
-        MPI_Get_count(&status, MPI_BYTE, &bytes);
-        EXPECT(!connect(own, (struct sockaddr *)&address, bytes));
+        MPI_Recv(&address.sin_port, 1, MPI_UINT16_T, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        EXPECT(!connect(own, (struct sockaddr *)&address, length));
         return own;
     }
-    EXPECT(!bind(own, (struct sockaddr *)&address, sizeof address.sun_family) && !listen(own, 1));
+    EXPECT(!bind(own, (struct sockaddr *)&address, length) && !listen(own, 1));
     getsockname(own, (struct sockaddr *)&address, &length);
-    MPI_Ssend(&address, (int)length, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
+    MPI_Ssend(&address.sin_port, 1, MPI_UINT16_T, 1, 0, MPI_COMM_WORLD);
 
     int accepted = accept(own, NULL, NULL);
     close(own);
@@ -188,10 +204,10 @@ static void a_socket_joins_its_ends(void)
 
 int main(int argc, char **argv)
 {
+    /* Children come last, since prterun 3.0 may drop a look-up that is under way when their job ends. */
     static const struct test_case cases[] = {
-        CASE(children_meet_their_parents),   CASE(a_missing_program_fails_everywhere),
-        CASE(clients_find_a_published_port), CASE(connecting_in_vain_is_an_error),
-        CASE(a_socket_joins_its_ends),       {NULL, NULL}};
+        CASE(clients_find_a_published_port),      CASE(connecting_in_vain_is_an_error), CASE(a_socket_joins_its_ends),
+        CASE(a_missing_program_fails_everywhere), CASE(children_meet_their_parents),    {NULL, NULL}};
 
     program = argv[0];
     return argc == 3 && !strcmp(argv[1], "--child") ? be_a_child(argv)

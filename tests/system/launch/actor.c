@@ -102,15 +102,19 @@ static void survive(void)
     printf("rank %d %s\n", rank, error_class == MPI_ERR_PROC_ABORTED ? "survived" : "got the wrong error");
 }
 
-static void spawn(char *program)
+static void spawn(const char *program, const char *host)
 {
     MPI_Comm children;
+    MPI_Info info;
     char text[MPI_MAX_ERROR_STRING];
     int length, error_class;
 
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-    int code = MPI_Comm_spawn(program, (char *[]){"describe", NULL}, 2, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &children,
+    MPI_Info_create(&info);
+    if (host) MPI_Info_set(info, "host", host);
+    int code = MPI_Comm_spawn(program, (char *[]){"describe", NULL}, 2, info, 0, MPI_COMM_WORLD, &children,
                               MPI_ERRCODES_IGNORE);
+    MPI_Info_free(&info);
     MPI_Error_class(code, &error_class);
     MPI_Error_string(code, text, &length);
     if (rank == 0 && error_class == MPI_ERR_SPAWN) printf("MPI_ERR_SPAWN: %s\n", text);
@@ -155,7 +159,7 @@ int main(int argc, char **argv)
     else if (!strcmp(role, "survive"))
         survive();
     else if (!strcmp(role, "spawn"))
-        spawn(argv[0]);
+        spawn(argc > 2 ? argv[2] : argv[0], argc > 3 ? argv[3] : NULL);
     else if (!strcmp(role, "deadlock"))
         MPI_Recv(NULL, 0, MPI_INT, (rank + 1) % size, 42, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     else if (strcmp(role, "nothing") != 0 && strcmp(role, "fail-late") != 0)
