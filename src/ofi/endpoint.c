@@ -8,6 +8,7 @@
 #include "ofi/verbs.h"
 #include "runtime/runtime.h"
 
+#include <limits.h>
 #include <rdma/fi_cm.h>
 #include <stdio.h>
 #include <string.h>
@@ -58,6 +59,20 @@ uint64_t fabric_random(void)
     return value;
 }
 
+/* libfabric's shm keeps a file, named in the address, that a kill would leave behind. It names the endpoint at once,
+ * and makes the file when that is enabled. */
+static void arrange_removal(void)
+{
+    char address[NAME_MAX] = "";
+
+    if (fi_getname(&fabric.endpoint->fid, address, &(size_t){sizeof address - 1})) return;
+
+    const char *name = strstr(address, "://");
+    char *path = memory_format("/dev/shm/%s", name ? name + 3 : address);
+    runtime_remove_at_exit(path);
+    free(path);
+}
+
 static int open_endpoint(void)
 {
     struct fi_info *info = fabric.info;
@@ -71,6 +86,7 @@ static int open_endpoint(void)
     if (!error) error = fi_endpoint(fabric.domain, info, &fabric.endpoint, NULL);
     if (!error) error = fi_ep_bind(fabric.endpoint, &fabric.completions->fid, FI_TRANSMIT | FI_RECV);
     if (!error) error = fi_ep_bind(fabric.endpoint, &fabric.addresses->fid, 0);
+    if (!error && fabric.traits->medium == MEDIUM_MEMORY) arrange_removal();
     if (!error) error = fi_enable(fabric.endpoint);
     return error ? fabric_error(error, "open an endpoint") : MPI_SUCCESS;
 }
@@ -118,16 +134,6 @@ static void warn_of_unused_device(int failure)
                 reason ? reason : "This libfabric has no provider for the device; see weft-info.");
 }
 
-/* libfabric's shm keeps a file, named in the address, that a kill would leave behind. */
-static void arrange_removal(const struct ofi_card *card)
-{
-    const char *name = strstr(card->address, "://");
-    char *path = memory_format("/dev/shm/%s", name ? name + 3 : card->address);
-
-    runtime_remove_at_exit(path);
-    free(path);
-}
-
 int ofi_open(const struct ofi_options *options, struct ofi_card *card)
 {
     struct candidate *candidates;
@@ -142,7 +148,6 @@ int ofi_open(const struct ofi_options *options, struct ofi_card *card)
     provider_free_candidates(candidates, count);
     if (!fabric.endpoint) return first_failure;
     if (fabric.traits->medium == MEDIUM_SOCKETS) warn_of_unused_device(first_failure);
-    if (fabric.traits->medium == MEDIUM_MEMORY) arrange_removal(card);
     return MPI_SUCCESS;
 }
 

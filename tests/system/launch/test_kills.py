@@ -18,6 +18,10 @@ ROUTES = [
 ]
 
 
+def shared_files(pids):
+    return [file for pid in pids for file in Path("/dev/shm").glob(f"{pid}:*")]
+
+
 class Kills(LaunchTest):
     def find_ranks(self, launcher):
         """mpiexec forks them in order."""
@@ -46,11 +50,22 @@ class Kills(LaunchTest):
         if victim != "mpiexec":
             self.assertEqual(result.returncode, 137, result.stderr)
             self.assert_one_message(result, f"rank {victim} on .*: killed by SIGKILL")
-        files = [file for pid in ranks.values() for file in Path("/dev/shm").glob(f"{pid}:*")]
+        files = shared_files(ranks.values())
         for file in files:
             file.unlink()
         self.assertEqual(files + list(self.scratch.iterdir()), [])
         return duration
+
+    def test_a_kill_just_as_libfabric_makes_its_file(self):
+        for victim in (0, "mpiexec"):
+            process = self.start(MPIEXEC, "--timeout", 20, "-n", RANKS, ACTOR, "churn", env=ROUTES[2])
+            ranks = self.wait_until(lambda pid=process.pid: self.find_ranks(pid), "the ranks had started")
+            while process.poll() is None and not shared_files([ranks[0]]):
+                pass
+            os.kill(ranks.get(victim, process.pid), signal.SIGKILL)
+            self.finish(process, None)
+            self.assert_nothing_left()
+            self.assertEqual(shared_files(ranks.values()), [])
 
     def test_kills(self):
         durations = [0.0]
