@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/resource.h>
 
 /* A nap is a fraction of the wait so far, so it can only lengthen a wait by that fraction. */
 struct patience {
@@ -23,20 +24,26 @@ static const struct patience on_fabric = {200, 10 * MILLISECOND, 64, MILLISECOND
 static const struct patience crowded = {0, 2 * MILLISECOND, 8, 10 * MILLISECOND};
 static const struct patience in_background = {0, 50 * MICROSECOND, 8, 200 * MICROSECOND};
 
-/* A yield that comes back this soon has let nothing else run. After enough of those the core is taken for free. */
-enum { IDLE_YIELD_TIME = 1500, IDLE_YIELDS_TO_SPIN = 64 };
-static int idle_yields;
+/* The core is taken for free once this many yields have let nothing else run, and until one does. */
+enum { IDLE_YIELDS_TO_SPIN = 64 };
+static bool core_is_free;
 
 bool device_shares_core(void)
 {
-    return unlikely(job.oversubscribed) && idle_yields < IDLE_YIELDS_TO_SPIN;
+    return unlikely(job.oversubscribed) && !core_is_free;
 }
 
-static void yield_core(int64_t now)
+static void yield_core(void)
 {
+    static unsigned yields;
+    static long switches_seen;
+    struct rusage usage;
+
     UNLOCKED(sched_yield());
-    if (job.oversubscribed)
-        idle_yields = clock_now() - now < IDLE_YIELD_TIME ? MIN(idle_yields + 1, IDLE_YIELDS_TO_SPIN) : 0;
+    if (!job.oversubscribed || (!core_is_free && ++yields % IDLE_YIELDS_TO_SPIN)) return;
+    getrusage(RUSAGE_SELF, &usage);
+    core_is_free = usage.ru_nivcsw == switches_seen;
+    switches_seen = usage.ru_nivcsw;
 }
 
 static void (*wait_observer)(struct waiter *);
@@ -66,7 +73,7 @@ static NOINLINE void give_way(struct waiter *waiter, const struct patience *pati
     int64_t idle = now - waiter->idle_since;
     if (idle >= MILLISECOND && wait_observer && !background) wait_observer(waiter);
     if (idle < patience->yield_for || (engine.fabric_open && ofi_needs_polling() && !background))
-        yield_core(now);
+        yield_core();
     else if (nap(MIN(idle / patience->nap_fraction, patience->longest_nap)))
         waiter->idle_since = 0;
 }
