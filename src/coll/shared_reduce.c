@@ -1,4 +1,5 @@
 /* Reductions in an arena. They combine in the order of tree.h. */
+#include "base/copy.h"
 #include "coll/shared.h"
 
 #include "coll/tree.h"
@@ -133,7 +134,7 @@ static void post_operands(const struct arena *arena, const struct pipeline *pipe
     for (int rank = 0; rank < arena->size; rank++) {
         struct share share = share_of(pipeline, piece, rank);
 
-        if (rank != arena->rank) memcpy(cell + share.place, pipeline->reduction->input + share.offset, share.bytes);
+        if (rank != arena->rank) copy_bytes(cell + share.place, pipeline->reduction->input + share.offset, share.bytes);
     }
 }
 
@@ -149,7 +150,7 @@ static void combine_share(const struct arena *arena, const struct pipeline *pipe
 
     char *out = pipeline->into_result ? reduction->result + share.offset : arena->spare + CELL_BYTES - share.bytes;
     combine_all(operands_of(arena, reduction, share.count, place, reduction->input + share.offset), out);
-    memcpy(cell + share.place, out, share.bytes);
+    copy_bytes(cell + share.place, out, share.bytes);
 }
 
 /* Copies what this rank wants of the results that were posted in `turn`. */
@@ -165,8 +166,8 @@ static void collect_results(const struct arena *arena, const struct pipeline *pi
         const char *results = desk_post(&arena->desks[rank], turn, CELL_BYTES) + share.place;
 
         if (begin < end && !(rank == arena->rank && pipeline->into_result))
-            memcpy(reduction->result + (begin - reduction->first) * item, results + (begin - share.first) * item,
-                   (end - begin) * item);
+            copy_bytes(reduction->result + (begin - reduction->first) * item, results + (begin - share.first) * item,
+                       (end - begin) * item);
     }
 }
 

@@ -1,6 +1,7 @@
 /* The state of the engine, and what its files ask of one another. Nothing outside src/core includes this. */
 #pragma once
 
+#include "base/copy.h"
 #include "base/slots.h"
 #include "core/inspect.h"
 #include "core/match.h"
@@ -96,20 +97,6 @@ static ALWAYS_INLINE bool peer_commit(struct peer *peer, struct packet_head head
     engine.counters.fabric_packets_sent++;
     engine.counters.fabric_bytes_sent += length;
     return true;
-}
-
-/* memcpy, without the call for a length of one or two words. */
-static ALWAYS_INLINE void copy_bytes(char *to, const char *from, size_t bytes)
-{
-    if (likely(bytes - 8 <= 8)) {
-        memcpy(to, from, 8);
-        memcpy(to + bytes - 8, from + bytes - 8, 8);
-    } else if (bytes - 4 < 4) {
-        memcpy(to, from, 4);
-        memcpy(to + bytes - 4, from + bytes - 4, 4);
-    } else if (bytes) {
-        memcpy(to, from, bytes);
-    }
 }
 
 /* A fast path hands these to the slow one, so that its own values can stay in registers. */

@@ -1,6 +1,7 @@
 /* Datatypes, and the buffers that they describe. */
 #pragma once
 
+#include "base/copy.h"
 #include "base/object.h"
 
 #include <mpi.h>
@@ -116,7 +117,7 @@ static inline void buffer_pack(const struct buffer *buffer, MPI_Count offset, vo
     if (unlikely(!buffer_is_contiguous(buffer)))
         buffer_gather(buffer, offset, packed, bytes);
     else if (bytes)
-        memcpy(packed, buffer_start(buffer) + offset, bytes);
+        copy_bytes(packed, buffer_start(buffer) + offset, bytes);
 }
 
 static inline void buffer_unpack(const struct buffer *buffer, MPI_Count offset, const void *packed, MPI_Count bytes)
@@ -124,7 +125,7 @@ static inline void buffer_unpack(const struct buffer *buffer, MPI_Count offset, 
     if (unlikely(!buffer_is_contiguous(buffer)))
         buffer_scatter(buffer, offset, packed, bytes);
     else if (bytes)
-        memcpy(buffer_start(buffer) + offset, packed, bytes);
+        copy_bytes(buffer_start(buffer) + offset, packed, bytes);
 }
 
 /* Copies the first `bytes` bytes of one buffer's packed form into another's. */

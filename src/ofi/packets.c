@@ -7,7 +7,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { MOST_SLOTS = 64, FEWEST_SLOTS = 8, POOL_BYTES = 8 << 20 };
+/* Receives take turns, so the pool has to be small to stay in the cache. */
+enum { MOST_SLOTS = 64, FEWEST_SLOTS = 8, POOL_BYTES = 2 << 20 };
 
 struct wire_packet {
     uint64_t sender;

@@ -1,5 +1,7 @@
 #include "shm/outbox.h"
 
+#include "base/copy.h"
+
 static bool is_unread(const struct loan *loan)
 {
     return loan->cell - loan->to->cells_read < loan->to->cells - loan->to->cells_read;
@@ -15,7 +17,8 @@ static bool is_returned(const struct loan *loan)
 bool outbox_lend(struct outbox *outbox, struct ring_end *to, uint32_t length, uint32_t *offset)
 {
     uint32_t count = (length + OUTBOX_BLOCK - 1) / OUTBOX_BLOCK;
-    uint32_t first = outbox->next_block + count <= OUTBOX_BLOCKS ? outbox->next_block : 0;
+    uint32_t round = copy_looks_ahead() ? OUTBOX_SHORT_ROUND : OUTBOX_BLOCKS;
+    uint32_t first = outbox->next_block + count <= round ? outbox->next_block : 0;
 
     if (count > OUTBOX_BLOCKS) return false;
     for (uint32_t block = first; block < first + count; block++) {

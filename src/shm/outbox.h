@@ -9,6 +9,9 @@
 /* Payloads start on a page each, since a reader's prefetching stops at its end. */
 enum { OUTBOX_BLOCK = 4096, OUTBOX_BLOCKS = 512, OUTBOX_BYTES = OUTBOX_BLOCKS * OUTBOX_BLOCK };
 
+/* A copy that asks for its lines early hides that wait, and gains more from blocks that stay in the cache. */
+enum { OUTBOX_SHORT_ROUND = 96 };
+
 /* The owner's private record. Start it as zero. */
 struct outbox {
     uint32_t next_block;

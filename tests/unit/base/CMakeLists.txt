@@ -1,2 +1,3 @@
 weft_unit_test(settings)
 weft_unit_test(objects)
+weft_unit_test(copying)

@@ -1,0 +1,29 @@
+/* Copies of a message's bytes, to or from memory that another core may hold. */
+#pragma once
+
+#include "base/compiler.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+enum { COPY_LOOKAHEAD = 1024 };
+
+/* Whether copy_long asks for both sides' cache lines ahead of their turn. Otherwise it is memcpy. */
+bool copy_looks_ahead(void);
+void copy_long(char *to, const char *from, size_t bytes);
+
+/* A length of one or two words takes no call. */
+static ALWAYS_INLINE void copy_bytes(char *to, const char *from, size_t bytes)
+{
+    if (likely(bytes - 8 <= 8)) {
+        memcpy(to, from, 8);
+        memcpy(to + bytes - 8, from + bytes - 8, 8);
+    } else if (bytes - 4 < 4) {
+        memcpy(to, from, 4);
+        memcpy(to + bytes - 4, from + bytes - 4, 4);
+    } else if (bytes > COPY_LOOKAHEAD) {
+        copy_long(to, from, bytes);
+    } else if (bytes) {
+        memcpy(to, from, bytes);
+    }
+}
