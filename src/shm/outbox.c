@@ -14,11 +14,21 @@ static bool is_returned(const struct loan *loan)
     return !is_unread(loan);
 }
 
+/* The short round is given up while another reader holds its start. */
+static uint32_t next_start(const struct outbox *outbox, const struct ring_end *to, uint32_t count)
+{
+    uint32_t end = outbox->next_block + count;
+
+    if (end > OUTBOX_BLOCKS) return 0;
+    if (end > OUTBOX_SHORT_ROUND && copy_looks_ahead() && (outbox->loans->to == to || is_returned(outbox->loans)))
+        return 0;
+    return outbox->next_block;
+}
+
 bool outbox_lend(struct outbox *outbox, struct ring_end *to, uint32_t length, uint32_t *offset)
 {
     uint32_t count = (length + OUTBOX_BLOCK - 1) / OUTBOX_BLOCK;
-    uint32_t round = copy_looks_ahead() ? OUTBOX_SHORT_ROUND : OUTBOX_BLOCKS;
-    uint32_t first = outbox->next_block + count <= round ? outbox->next_block : 0;
+    uint32_t first = next_start(outbox, to, count);
 
     if (count > OUTBOX_BLOCKS) return false;
     for (uint32_t block = first; block < first + count; block++) {

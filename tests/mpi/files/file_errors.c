@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
 #include <string.h>
@@ -64,21 +65,29 @@ static void opening(void)
 }
 
 /* Without its capabilities, root too is bound by a file's permissions. */
-static void denied(void)
+static void *open_without_capabilities(void *name)
 {
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
-    struct __user_cap_data_struct before[2], without[2];
+    struct __user_cap_data_struct capabilities[2];
+
+    EXPECT(!syscall(SYS_capget, &header, capabilities));
+    capabilities[0].effective = 0;
+    EXPECT(!syscall(SYS_capset, &header, capabilities));
+    EXPECT_ERROR(try_open(MPI_COMM_SELF, name, MPI_MODE_RDWR), MPI_ERR_ACCESS);
+    EXPECT_ERROR(try_open(MPI_COMM_SELF, name, MPI_MODE_WRONLY), MPI_SUCCESS);
+    return NULL;
+}
+
+/* In a thread of its own, because the kernel shuts one whose credentials have changed out of verbs for good. */
+static void denied(void)
+{
     const char *name = scratch_name();
+    pthread_t thread;
 
     if (world_rank) return;
     close(open(name, O_CREAT | O_WRONLY, 0200));
-    EXPECT(!syscall(SYS_capget, &header, before));
-    memcpy(without, before, sizeof without);
-    without[0].effective = 0;
-    EXPECT(!syscall(SYS_capset, &header, without));
-    EXPECT_ERROR(try_open(MPI_COMM_SELF, name, MPI_MODE_RDWR), MPI_ERR_ACCESS);
-    EXPECT_ERROR(try_open(MPI_COMM_SELF, name, MPI_MODE_WRONLY), MPI_SUCCESS);
-    EXPECT(!syscall(SYS_capset, &header, before));
+    EXPECT(!pthread_create(&thread, NULL, open_without_capabilities, (void *)name));
+    pthread_join(thread, NULL);
     EXPECT_ERROR(MPI_File_delete(name, MPI_INFO_NULL), MPI_SUCCESS);
 }
 
@@ -184,5 +193,5 @@ static void short_write(void)
     MPI_File_close(&file);
 }
 
-TEST_MAIN(MPI_THREAD_SINGLE, CASE(opening), CASE(denied), CASE(access_modes), CASE(arguments), CASE(full_disk),
+TEST_MAIN(MPI_THREAD_SERIALIZED, CASE(opening), CASE(denied), CASE(access_modes), CASE(arguments), CASE(full_disk),
           CASE(short_write))
