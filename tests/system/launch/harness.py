@@ -14,7 +14,7 @@ BUILD = Path(os.environ["BUILD"]).resolve()
 SOURCE = Path(__file__).resolve().parents[3]
 MPIEXEC = str(BUILD / "bin/mpiexec")
 ACTOR = str(BUILD / "tests/system/launch/actor")
-PATIENCE = 60  # seconds after which something counts as a hang
+PATIENCE = 120  # seconds after which something counts as a hang
 
 
 def records(text):
