@@ -1,7 +1,7 @@
 /* Reductions in an arena. They combine in the order of tree.h. */
-#include "base/copy.h"
 #include "coll/shared.h"
 
+#include "base/copy.h"
 #include "coll/tree.h"
 #include "datatype/kernels.h"
 
