@@ -61,16 +61,18 @@ uint64_t fabric_random(void)
 
 /* libfabric's shm keeps a file, named in the address, that a kill would leave behind. It names the endpoint at once,
  * and makes the file when that is enabled. */
-static void arrange_removal(void)
+static int arrange_removal(void)
 {
     char address[NAME_MAX] = "";
+    int error = fi_getname(&fabric.endpoint->fid, address, &(size_t){sizeof address - 1});
 
-    if (fi_getname(&fabric.endpoint->fid, address, &(size_t){sizeof address - 1})) return;
+    if (error) return error;
 
     const char *name = strstr(address, "://");
     char *path = memory_format("/dev/shm/%s", name ? name + 3 : address);
     runtime_remove_at_exit(path);
     free(path);
+    return 0;
 }
 
 static int open_endpoint(void)
@@ -86,7 +88,7 @@ static int open_endpoint(void)
     if (!error) error = fi_endpoint(fabric.domain, info, &fabric.endpoint, NULL);
     if (!error) error = fi_ep_bind(fabric.endpoint, &fabric.completions->fid, FI_TRANSMIT | FI_RECV);
     if (!error) error = fi_ep_bind(fabric.endpoint, &fabric.addresses->fid, 0);
-    if (!error && fabric.traits->medium == MEDIUM_MEMORY) arrange_removal();
+    if (!error && fabric.traits->medium == MEDIUM_MEMORY) error = arrange_removal();
     if (!error) error = fi_enable(fabric.endpoint);
     return error ? fabric_error(error, "open an endpoint") : MPI_SUCCESS;
 }

@@ -34,12 +34,15 @@ class EitherLauncher:
     def test_a_failure_is_one_message(self):
         for role, status, message in [
             ("abort", 7, "rank 3 on n2: .*code 7"),
-            ("all-abort", 5, "code 5"),
             ("exit-0", 1, "rank 3 on n2: .*without calling MPI_Finalize"),
         ]:
             with self.subTest(role):
                 self.assert_one_message(self.launch("-n", 4, ACTOR, role, 3, status=status), message)
                 self.assert_nothing_left()
+
+    def test_not_every_rank_that_fails_says_so(self):
+        self.assert_few_messages(self.launch("-n", 4, ACTOR, "all-abort", 3, status=5), "code 5", most=3)
+        self.assert_nothing_left()
 
     def test_a_killed_rank_ends_the_job(self):
         result = self.launch("-n", 4, ACTOR, "kill", 3, status=None)

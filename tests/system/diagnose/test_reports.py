@@ -1,5 +1,6 @@
 """What diagnosis must find on every route, and across nodes."""
 
+import os
 import unittest
 
 from stage import IMPATIENT, STRICT, SceneTest, place, together
@@ -71,10 +72,10 @@ TOUR = {
 
 
 class Reports(SceneTest):
-    def assert_each_ends_the_job(self, program, scenes, heading, env):
+    def assert_each_ends_the_job(self, program, scenes, heading, env, speakers=1):
         for scene, result in together(lambda scene: self.play(program, scene, env=env, status=None), scenes):
             with self.subTest(scene):
-                self.assert_one_message(result, heading)
+                self.assert_few_messages(result, heading, speakers)
                 self.assert_says(result.stderr, *scenes[scene])
                 self.assertNotIn(result.returncode, (0, 124))
 
@@ -82,7 +83,8 @@ class Reports(SceneTest):
         self.assert_each_ends_the_job(HANGS, DEADLOCKS, "deadlock: every rank is blocked", IMPATIENT)
 
     def test_collectives_that_disagree(self):
-        self.assert_each_ends_the_job(MISTAKES, DISAGREEMENTS, "check: the ranks disagree", STRICT)
+        speakers = 2 if os.environ.get("TEST_LAUNCHER") else 1  # the odd rank and its neighbour both find it
+        self.assert_each_ends_the_job(MISTAKES, DISAGREEMENTS, "check: the ranks disagree", STRICT, speakers)
 
     def test_jobs_that_go_on(self):
         jobs = {

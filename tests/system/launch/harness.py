@@ -14,7 +14,7 @@ BUILD = Path(os.environ["BUILD"]).resolve()
 SOURCE = Path(__file__).resolve().parents[3]
 MPIEXEC = str(BUILD / "bin/mpiexec")
 ACTOR = str(BUILD / "tests/system/launch/actor")
-PATIENCE = 120  # seconds after which something counts as a hang
+PATIENCE = 120  # seconds after which something counts as a hang; on-route's limit comes first, and says where
 
 
 def records(text):
@@ -89,3 +89,10 @@ class LaunchTest(unittest.TestCase):
     def assert_one_message(self, result, pattern):
         self.assertEqual(result.stderr.count("weft: "), 1, result.stderr)
         self.assertRegex(result.stderr, pattern)
+
+    def assert_few_messages(self, result, pattern, most):
+        """For ranks that fail together under srun or prterun, where a second may speak before it is killed."""
+        messages = result.stderr.split("weft: ")[1:]
+        self.assertIn(len(messages), range(1, most + 1), result.stderr)
+        for message in messages:
+            self.assertRegex(message, pattern)
