@@ -13,7 +13,7 @@ struct waiting_packet {
 static void write_payload(char *to, const struct payload *payload)
 {
     copy_bytes(to, payload->prefix, payload->prefix_length);
-    if (payload->bytes) copy_out(payload->data, payload->offset, to + payload->prefix_length, payload->bytes);
+    if (payload->bytes) buffer_pack(payload->data, payload->offset, to + payload->prefix_length, payload->bytes);
 }
 
 static bool transmit(struct peer *peer, struct packet_head head, const struct payload *payload)

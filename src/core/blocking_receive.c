@@ -33,7 +33,7 @@ static ALWAYS_INLINE bool take_cell(struct peer *peer, const struct cell *cell, 
     struct link_packet packet = link_open(&peer->shm, cell);
 
     if (unlikely(!packet.payload || !fits(from, data, head, packet.length))) return false;
-    copy_in(data, 0, packet.payload, packet.length);
+    buffer_unpack(data, 0, packet.payload, packet.length);
     ring_release(&peer->shm.in, packet.length_in_ring);
     conclude(peer, head, packet.length, status);
     return true;
@@ -75,7 +75,7 @@ static ALWAYS_INLINE bool from_fabric(struct peer *peer, const struct partner *f
         progress_deliver(peer, packet.head, packet.payload, packet.length);
         return false;
     }
-    copy_in(data, 0, packet.payload, packet.length);
+    buffer_unpack(data, 0, packet.payload, packet.length);
     conclude(peer, packet.head, packet.length, status);
     return true;
 }

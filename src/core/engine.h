@@ -99,25 +99,8 @@ static ALWAYS_INLINE bool peer_commit(struct peer *peer, struct packet_head head
     return true;
 }
 
-/* A fast path hands these to the slow one, so that its own values can stay in registers. */
+/* As BUFFER_COPY. */
 #define PARTNER_COPY(p) ((struct partner){(p)->comm, (p)->rank, (p)->tag, (p)->channel})
-#define BUFFER_COPY(b) ((struct buffer){(b)->address, (b)->count, (b)->type})
-
-static ALWAYS_INLINE void copy_out(const struct buffer *data, MPI_Count offset, void *packed, size_t bytes)
-{
-    if (likely(buffer_is_contiguous(data)))
-        copy_bytes(packed, (char *)((uintptr_t)buffer_start(data) + offset), bytes);
-    else
-        buffer_gather(&BUFFER_COPY(data), offset, packed, (MPI_Count)bytes);
-}
-
-static ALWAYS_INLINE void copy_in(const struct buffer *data, MPI_Count offset, const void *packed, size_t bytes)
-{
-    if (likely(buffer_is_contiguous(data)))
-        copy_bytes((char *)((uintptr_t)buffer_start(data) + offset), packed, bytes);
-    else
-        buffer_scatter(&BUFFER_COPY(data), offset, packed, (MPI_Count)bytes);
-}
 
 /* request.c */
 extern const struct request_class send_class, receive_class;

@@ -46,7 +46,7 @@ static ALWAYS_INLINE void fulfil(struct request *request, struct peer *peer, uin
     request->bytes = MIN(bytes, room);
     if (unlikely(bytes > room)) request->error = truncation(request, bytes);
     if (likely(kind == PACKET_EAGER)) {
-        copy_in(&request->data, 0, payload, request->bytes);
+        buffer_unpack(&request->data, 0, payload, request->bytes);
         request_complete(request, MPI_SUCCESS);
         owe_credit(peer, length);
     } else {

@@ -182,7 +182,7 @@ void rendezvous_answer(struct request *receive, struct peer *peer, const struct 
     int err = peer_reach(peer->process, &peer);
 
     if (offer->kind == OFFER_ENCLOSED) {
-        copy_in(&receive->data, 0, offer + 1, receive->bytes);
+        buffer_unpack(&receive->data, 0, offer + 1, receive->bytes);
     } else if (err) {
         request_complete(receive, err);
         return;
@@ -201,7 +201,7 @@ void rendezvous_answer(struct request *receive, struct peer *peer, const struct 
 static bool take_data(struct transfer *transfer, const void *payload, size_t length)
 {
     if ((MPI_Count)length > transfer->bytes - transfer->moved) return false;
-    copy_in(&transfer->request->data, transfer->moved, payload, length);
+    buffer_unpack(&transfer->request->data, transfer->moved, payload, length);
     transfer->moved += (MPI_Count)length;
     if (transfer->moved == transfer->bytes) finish(transfer, MPI_SUCCESS);
     return true;

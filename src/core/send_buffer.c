@@ -99,7 +99,7 @@ int send_buffer_send(struct send_buffer *buffer, const struct partner *to, const
     struct entry *entry = malloc(sizeof *entry + bytes);
     if (!entry) return error_new(MPI_ERR_NO_MEM, "cannot allocate %" PRId64 " bytes to buffer the message", bytes);
     append(buffer, entry, NULL, bytes);
-    copy_out(data, 0, entry->copy, bytes);
+    buffer_pack(data, 0, entry->copy, bytes);
 
     struct buffer copy = buffer_of_bytes(entry->copy, bytes);
     struct request *send = device_isend(to, &copy, SEND_STANDARD);

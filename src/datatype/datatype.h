@@ -111,21 +111,25 @@ static inline struct buffer buffer_slice(const struct buffer *buffer, MPI_Count 
 void buffer_gather(const struct buffer *buffer, MPI_Count offset, void *packed, MPI_Count bytes);
 void buffer_scatter(const struct buffer *buffer, MPI_Count offset, const void *packed, MPI_Count bytes);
 
-/* The same, with the contiguous case inline. */
-static inline void buffer_pack(const struct buffer *buffer, MPI_Count offset, void *packed, MPI_Count bytes)
+/* A fast path hands this to a slow one, so that its own buffer can stay in registers. */
+#define BUFFER_COPY(b) ((struct buffer){(b)->address, (b)->count, (b)->type})
+
+/* Gather and scatter, with the contiguous case inline. */
+static ALWAYS_INLINE void buffer_pack(const struct buffer *buffer, MPI_Count offset, void *packed, MPI_Count bytes)
 {
-    if (unlikely(!buffer_is_contiguous(buffer)))
-        buffer_gather(buffer, offset, packed, bytes);
-    else if (bytes)
-        copy_bytes(packed, buffer_start(buffer) + offset, bytes);
+    if (likely(buffer_is_contiguous(buffer)))
+        copy_bytes(packed, (char *)((uintptr_t)buffer_start(buffer) + offset), bytes);
+    else
+        buffer_gather(&BUFFER_COPY(buffer), offset, packed, bytes);
 }
 
-static inline void buffer_unpack(const struct buffer *buffer, MPI_Count offset, const void *packed, MPI_Count bytes)
+static ALWAYS_INLINE void buffer_unpack(const struct buffer *buffer, MPI_Count offset, const void *packed,
+                                        MPI_Count bytes)
 {
-    if (unlikely(!buffer_is_contiguous(buffer)))
-        buffer_scatter(buffer, offset, packed, bytes);
-    else if (bytes)
-        copy_bytes(buffer_start(buffer) + offset, packed, bytes);
+    if (likely(buffer_is_contiguous(buffer)))
+        copy_bytes((char *)((uintptr_t)buffer_start(buffer) + offset), packed, bytes);
+    else
+        buffer_scatter(&BUFFER_COPY(buffer), offset, packed, bytes);
 }
 
 /* Copies the first `bytes` bytes of one buffer's packed form into another's. */
