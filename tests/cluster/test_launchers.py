@@ -58,7 +58,7 @@ class EitherLauncher:
         self.assert_nothing_left()
 
     def test_the_time_limit_shows_what_ranks_wait_for(self):
-        result = self.launch("--timeout", 2, "-n", 2, ACTOR, "deadlock", env={"WEFT_DEADLOCK": "off"}, status=124)
+        result = self.launch("--timeout", 4, "-n", 2, ACTOR, "deadlock", env={"WEFT_DEADLOCK": "off"}, status=124)
         self.assertRegex(result.stderr, "(?s)tag 42.*time limit")
         self.assert_nothing_left()
 
