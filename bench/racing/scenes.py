@@ -1,6 +1,7 @@
 """What is raced: the scenes, their cases, and Weft's targets in them."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 Route = Literal["node", "tcp"]
@@ -60,9 +61,12 @@ NODE_LIMITS = (
 TCP_LIMITS = (Limit("libfabric", "pingpong:8", 1.05, 0.05), Limit("fi_pingpong", "pingpong:8", 1.1))
 ALLREDUCES = ("allreduce:8", "allreduce:1m")
 
+# Several of these cases are near ties, which fewer rounds cannot tell from a loss of a third.
+main_scene = partial(Scene, cases=MAIN_CASES, rounds=15)
+
 SCENES = (
-    Scene("node", "One node, 2 ranks", MAIN_CASES, mean_target=0.7, worst_target=1.1, limits=NODE_LIMITS),
-    Scene("tcp", "TCP on loopback, 2 ranks", MAIN_CASES, "tcp", mean_target=0.9, worst_target=1.2, limits=TCP_LIMITS),
+    main_scene("node", "One node, 2 ranks", mean_target=0.7, worst_target=1.1, limits=NODE_LIMITS),
+    main_scene("tcp", "TCP on loopback, 2 ranks", route="tcp", mean_target=0.9, worst_target=1.2, limits=TCP_LIMITS),
     Scene("crowded", "8 ranks on 2 cores", ALLREDUCES, ranks=8, mean_target=0.8, worst_target=1),
     Scene("empty", "A whole empty job of 2 ranks", (JOB,), mean_target=0.6),
     Scene("file", "A collective write, 2 ranks", ("write_3d:256k", "write_3d:16m"), worst_target=1),
