@@ -5,9 +5,9 @@
 #include "api/bodies.h"
 #include "api/raise.h"
 #include "base/error.h"
-#include "core/comm.h"
-#include "core/info.h"
 #include "datatype/datatype.h"
+#include "object/comm.h"
+#include "object/info.h"
 
 #include <inttypes.h>
 

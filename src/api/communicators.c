@@ -7,8 +7,8 @@
 #include "comm/intercomm.h"
 #include "comm/meeting.h"
 #include "comm/resources.h"
-#include "core/attribute.h"
 #include "core/device.h"
+#include "object/attribute.h"
 
 int api_comm_dup_with_info(MPI_Comm handle, MPI_Info info, MPI_Comm *result)
 {

@@ -7,8 +7,8 @@
 #include "base/lock.h"
 #include "base/memory.h"
 #include "core/request.h"
-#include "core/topology.h"
 #include "datatype/op.h"
+#include "object/topology.h"
 
 /* Aligned as strictly as a compiler aligns a common block. */
 _Alignas(CACHE_LINE) struct fortran_sentinels PMPI_Fortran_sentinels;

@@ -5,7 +5,7 @@
 #include "base/settings.h"
 #include "comm/memory_kinds.h"
 #include "comm/session.h"
-#include "core/attribute.h"
+#include "object/attribute.h"
 #include "runtime/runtime.h"
 
 #include <pthread.h>

@@ -2,7 +2,7 @@
  * attribute's value is the integer itself. */
 #pragma once
 
-#include "core/attribute.h"
+#include "object/attribute.h"
 
 /* Records that an attribute which has just been set came from `language`. */
 int mark_attribute(enum object_kind kind, enum language language, const void *handle, int keyval);

@@ -1,7 +1,7 @@
 /* The neighbourhood collectives. */
 #include "api/collectives.h"
 
-#include "core/topology.h"
+#include "object/topology.h"
 
 static int with_neighbours(enum collective_kind kind, const struct side *send, const struct side *receive,
                            MPI_Comm comm, struct form form)

@@ -1,7 +1,7 @@
 /* Raising errors. A body only returns its error, and the entry point raises it. */
 #pragma once
 
-#include "core/holder.h"
+#include "object/holder.h"
 
 /* Calls the error handler of the object that `handle` names, and returns the code for the user. Without such an object
  * it uses MPI_FILE_NULL's handler for a file, and otherwise MPI_COMM_SELF's or the initial one. Until the program

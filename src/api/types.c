@@ -1,7 +1,7 @@
 /* Datatypes once they are made: their life, names and extents. Also addresses, and finding predefined types. */
 #include "api/check.h"
-#include "core/attribute.h"
 #include "datatype/predefined.h"
+#include "object/attribute.h"
 
 int api_type_commit(MPI_Datatype *handle)
 {

@@ -1,7 +1,7 @@
 /* The neighbourhood collectives: one round, with a message along each edge. */
 #include "coll/build.h"
 
-#include "core/topology.h"
+#include "object/topology.h"
 
 void build_neighbourhood(struct schedule *schedule, const struct collective *call, const struct team *team)
 {

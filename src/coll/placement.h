@@ -1,7 +1,7 @@
 /* Which ranks of a group share a node. */
 #pragma once
 
-#include "core/group.h"
+#include "object/group.h"
 
 /* The ranks that run one algorithm together, numbered from 0. */
 struct team {

@@ -5,8 +5,8 @@
 #include "base/memory.h"
 #include "coll/coll.h"
 #include "comm/meeting.h"
-#include "core/attribute.h"
 #include "core/device.h"
+#include "object/attribute.h"
 
 static struct comm *child_of(const struct comm *parent, uint32_t context, struct group *local, struct group *remote)
 {

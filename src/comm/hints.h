@@ -1,8 +1,8 @@
 /* The hints that a communicator keeps. */
 #pragma once
 
-#include "core/comm.h"
-#include "core/info.h"
+#include "object/comm.h"
+#include "object/info.h"
 
 /* Takes those of `hints` that are known and well formed. Either may be NULL. */
 void comm_take_hints(struct comm *comm, const struct info *hints);

@@ -1,7 +1,7 @@
 /* Memory allocation kinds: lists such as "mpi,system" or "mpi:alloc_mem". Only the host's memory is supported. */
 #pragma once
 
-#include "core/comm.h"
+#include "object/comm.h"
 
 #define MEMORY_KINDS "mpi_memory_alloc_kinds"
 #define MEMORY_KINDS_ASSERTED "mpi_assert_memory_alloc_kinds"

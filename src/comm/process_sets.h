@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/words.h"
-#include "core/group.h"
+#include "object/group.h"
 
 void process_sets_list(struct words *names);
 

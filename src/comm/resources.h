@@ -1,8 +1,8 @@
 /* Splitting a communicator by the resources that its processes share. */
 #pragma once
 
-#include "core/comm.h"
-#include "core/info.h"
+#include "object/comm.h"
+#include "object/info.h"
 
 /* Collective. `type` is an MPI_COMM_TYPE_ or MPI_UNDEFINED. An unguided split names its resource in `hints`, which may
  * be NULL. `*part` is NULL for a process that has no one resource of the kind. */

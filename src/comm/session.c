@@ -7,10 +7,10 @@
 #include "base/text.h"
 #include "comm/dynamic.h"
 #include "comm/memory_kinds.h"
-#include "core/attribute.h"
 #include "core/device.h"
 #include "core/lifecycle.h"
 #include "core/send_buffer.h"
+#include "object/attribute.h"
 #include "runtime/runtime.h"
 
 #include <sched.h>

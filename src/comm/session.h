@@ -1,8 +1,8 @@
 /* Sessions. The first one opens the library, and the world model is one of them. */
 #pragma once
 
-#include "core/comm.h"
-#include "core/info.h"
+#include "object/comm.h"
+#include "object/info.h"
 
 struct session {
     struct holder holder;

@@ -1,8 +1,8 @@
 /* Making virtual topologies. Ranks are never reordered. Arguments have been checked, and are copied. */
 #pragma once
 
-#include "core/comm.h"
-#include "core/topology.h"
+#include "object/comm.h"
+#include "object/topology.h"
 
 /* Each is collective, and gives NULL in the processes that are left over. */
 int cartesian_create(struct comm *comm, const struct grid *grid, struct comm **made);

@@ -159,6 +159,7 @@ int device_open(void)
     if (err) return err;
     peers_open();
     match_init(&engine.matcher);
+    context_on_release(device_forget_context);
     runtime_on_rank_lost(lose_rank);
 
     if (!settings.shm || settings.node_size || !runtime_is_one_node())

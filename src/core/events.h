@@ -2,7 +2,7 @@
  * tool's callback never runs inside the engine. */
 #pragma once
 
-#include "core/comm.h"
+#include "object/comm.h"
 
 enum event_kind { EVENT_UNEXPECTED_MESSAGE, EVENT_RECEIVE_POSTED, EVENT_RENDEZVOUS_OFFERED, EVENT_KINDS };
 

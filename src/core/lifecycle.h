@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/list.h"
-#include "core/comm.h"
+#include "object/comm.h"
 
 /* Either function may be NULL. `everyone` is a private communicator of the whole job, which exists in the sessions
  * model too, and lasts from before `opened` until after `closing`. */

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/list.h"
-#include "core/comm.h"
 #include "datatype/datatype.h"
+#include "object/comm.h"
 
 struct request;
 

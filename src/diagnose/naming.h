@@ -1,7 +1,7 @@
 /* Words for ranks and communicators, in reports and findings. */
 #pragma once
 
-#include "core/comm.h"
+#include "object/comm.h"
 
 #include <stdio.h>
 

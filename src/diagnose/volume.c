@@ -1,7 +1,7 @@
 #include "diagnose/volume.h"
 
-#include "core/comm.h"
-#include "core/topology.h"
+#include "object/comm.h"
+#include "object/topology.h"
 
 static int64_t sum_of(const struct blocks *blocks, int count)
 {

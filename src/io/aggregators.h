@@ -1,7 +1,7 @@
 /* Which ranks read and write for the others in a collective access. */
 #pragma once
 
-#include "core/comm.h"
+#include "object/comm.h"
 
 struct aggregators {
     int *ranks;      /* all of them, the best first: the first rank of each node, then the second of each, and so on */

@@ -1,7 +1,7 @@
 /* The hints that files understand. They have no pointers, and can be sent as bytes. */
 #pragma once
 
-#include "core/info.h"
+#include "object/info.h"
 
 enum buffering { BUFFERING_AUTOMATIC, BUFFERING_ALWAYS, BUFFERING_NEVER };
 

@@ -1,8 +1,8 @@
 /* The info hints that windows know. */
 #pragma once
 
-#include "core/comm.h"
-#include "core/info.h"
+#include "object/comm.h"
+#include "object/info.h"
 
 /* The hints in use on a new window: the defaults, and those of `given` that are known and well formed. */
 struct info *window_hints_new(const struct comm *comm, const struct info *given);

@@ -8,7 +8,7 @@
 #include "base/slots.h"
 #include "coll/coll.h"
 #include "comm/create.h"
-#include "core/attribute.h"
+#include "object/attribute.h"
 #include "rma/attached.h"
 #include "rma/dialogue.h"
 #include "rma/epoch.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/device.h"
-#include "core/info.h"
+#include "object/info.h"
 #include "rma/board.h"
 
 /* How Put and Get reach a target. Messages always work, and carry whatever the others cannot. */

@@ -1,5 +1,5 @@
 /* What each language reads of an attribute that another has set. */
-#include "core/attribute.h"
+#include "object/attribute.h"
 #include "support/unit.h"
 
 #include <mpi.h>

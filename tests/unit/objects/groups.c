@@ -1,5 +1,5 @@
 /* Groups against plain arrays. */
-#include "core/group.h"
+#include "object/group.h"
 #include "runtime/runtime.h"
 #include "support/unit.h"
 

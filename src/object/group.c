@@ -1,4 +1,4 @@
-#include "core/group.h"
+#include "object/group.h"
 
 #include "base/memory.h"
 #include "runtime/runtime.h"

@@ -1,4 +1,4 @@
-#include "core/holder.h"
+#include "object/holder.h"
 
 #include <string.h>
 

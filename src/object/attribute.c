@@ -1,4 +1,4 @@
-#include "core/attribute.h"
+#include "object/attribute.h"
 
 #include "base/error.h"
 #include "base/lock.h"

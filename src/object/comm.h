@@ -1,8 +1,8 @@
 /* The plain communicator object. src/comm makes them. */
 #pragma once
 
-#include "core/group.h"
-#include "core/holder.h"
+#include "object/group.h"
+#include "object/holder.h"
 
 /* A communicator carries separate streams of messages, which never match one another. */
 enum channel { CHANNEL_USER, CHANNEL_COLLECTIVE, CHANNEL_PARTITIONED, CHANNEL_INTERNAL, CHANNELS };
@@ -37,6 +37,9 @@ struct comm {
 /* The lowest free context id, so that processes which hold the same communicators pick the same one. */
 uint32_t context_reserve(void);
 void context_release(uint32_t context);
+
+/* `forget` is told of each id before it can be reused. */
+void context_on_release(void (*forget)(uint32_t context));
 
 /* Takes over `context`, which it assumes that the remote group picked too, and retains the groups. Its error handler is
  * MPI_ERRORS_ARE_FATAL. */

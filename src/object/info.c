@@ -1,4 +1,4 @@
-#include "core/info.h"
+#include "object/info.h"
 
 #include "base/memory.h"
 #include "base/text.h"

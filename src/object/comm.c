@@ -1,7 +1,6 @@
-#include "core/comm.h"
+#include "object/comm.h"
 
 #include "base/memory.h"
-#include "core/device.h"
 
 #include <string.h>
 
@@ -12,6 +11,7 @@ static struct {
     struct comm **comms; /* by id */
     uint32_t words;
     uint32_t first_open_word; /* those before it are full */
+    void (*forget)(uint32_t context);
 } contexts;
 
 static void grow_contexts(void)
@@ -44,9 +44,14 @@ void context_release(uint32_t context)
     if (context >= CONTEXT_MEETINGS) return;
     contexts.comms[context] = NULL;
     if (context < CONTEXTS_FIXED) return;
-    device_forget_context(context);
+    if (contexts.forget) contexts.forget(context);
     contexts.taken[context / WORD_BITS] &= ~(UINT64_C(1) << context % WORD_BITS);
     contexts.first_open_word = MIN(contexts.first_open_word, context / WORD_BITS);
+}
+
+void context_on_release(void (*forget)(uint32_t context))
+{
+    contexts.forget = forget;
 }
 
 struct comm *comm_of_context(uint32_t context)
