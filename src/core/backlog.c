@@ -94,7 +94,9 @@ void backlog_fail(struct peer *peer)
 
 bool device_is_backlogged(int process)
 {
-    return engine.peers[process] && !list_is_empty(&engine.peers[process]->backlog);
+    const struct peer *peer = engine.peers[process];
+
+    return peer && (!list_is_empty(&peer->backlog) || ofi_is_backlogged(&peer->fabric));
 }
 
 size_t device_notice_limit(int process)

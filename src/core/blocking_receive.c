@@ -52,7 +52,7 @@ static ALWAYS_INLINE bool from_ring(struct peer *peer, const struct partner *fro
 /* The rings take turns, so that one busy sender cannot starve the others. */
 static ALWAYS_INLINE bool from_any_ring(const struct partner *from, const struct buffer *data, MPI_Status *status)
 {
-    if (engine.fabric_open || !engine.caller_count) return false;
+    if (engine.fabric || !engine.caller_count) return false;
     for (int looks = patience(RING_LOOKS); looks--;) {
         if (++engine.last_caller >= engine.caller_count) engine.last_caller = 0;
 

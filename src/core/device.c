@@ -44,19 +44,20 @@ static uint64_t node_key(void)
 
 /* ---- What libfabric's room calls back ---- */
 
-static struct ofi_link *link_of(uint64_t identity)
+static struct ofi_link *link_of(void *context, uint64_t identity)
 {
     struct peer *peer = peer_of_identity(identity);
 
     return peer ? &peer->fabric : NULL;
 }
 
-static void deliver(struct ofi_link *link, const struct packet_head *head, const void *payload, size_t length)
+static void deliver(void *context, struct ofi_link *link, const struct packet_head *head, const void *payload,
+                    size_t length)
 {
     progress_deliver(CONTAINER_OF(link, struct peer, fabric), *head, payload, length);
 }
 
-static void lose(struct ofi_link *link, int error)
+static void lose(void *context, struct ofi_link *link, int error)
 {
     peer_lose(CONTAINER_OF(link, struct peer, fabric), error);
 }
@@ -64,17 +65,14 @@ static void lose(struct ofi_link *link, int error)
 static int open_fabric(bool one_host)
 {
     uint32_t packet_limit = settings.eager_limit ? MAX(settings.eager_limit, NOTICE_MINIMUM) : 0;
-    struct ofi_options options = {engine.card.identity, packet_limit, one_host, link_of, deliver, lose};
-    int err = ofi_open(&options, &engine.card.fabric);
+    struct ofi_options options = {engine.card.identity, packet_limit, one_host, NULL, link_of, deliver, lose};
 
-    engine.fabric_open = !err;
-    if (err) engine.card.fabric.packet_limit = 0;
-    return err;
+    return ofi_open(&options, &engine.fabric, &engine.card.fabric);
 }
 
 int device_open_fabric(void)
 {
-    return engine.fabric_open ? MPI_SUCCESS : open_fabric(false);
+    return engine.fabric ? MPI_SUCCESS : open_fabric(false);
 }
 
 /* ---- Life ---- */
@@ -89,10 +87,10 @@ static void describe(void)
 {
     char *binding = runtime_describe_binding();
 
-    if (!engine.fabric_open)
+    if (!engine.fabric)
         log_message("shared memory; %s", binding);
     else
-        log_message("%slibfabric %s; %s", settings.shm ? "shared memory and " : "", ofi_name(), binding);
+        log_message("%slibfabric %s; %s", settings.shm ? "shared memory and " : "", ofi_name(engine.fabric), binding);
     free(binding);
 }
 
@@ -107,12 +105,10 @@ static int check_agreement(void)
         return error_new(MPI_ERR_OTHER,
                          "rank %d has WEFT_SHM=%d, and this rank has not\nGive all ranks the same value.",
                          next->process, (int)next->card.uses_shm);
-    if (strcmp(next->card.fabric.provider, engine.card.fabric.provider) != 0)
-        return error_new(MPI_ERR_OTHER,
-                         "rank %d uses the provider \"%s\", and this rank \"%s\"\nSet FI_PROVIDER to one that all "
-                         "nodes have, or see with weft-info what a node lacks.",
-                         next->process, next->card.fabric.provider, engine.card.fabric.provider);
-    return MPI_SUCCESS;
+
+    char whose[32];
+    snprintf(whose, sizeof whose, "rank %d", next->process);
+    return ofi_check_reach(&engine.card.fabric, &next->card.fabric, whose);
 }
 
 static int exchange_cards(void)
@@ -132,7 +128,7 @@ static void close_transports(void)
     receives_forget_all();
     peers_close();
     requests_run_continuations();
-    if (engine.fabric_open) ofi_close();
+    if (engine.fabric) ofi_close(engine.fabric);
     mailbox_close();
     match_free(&engine.matcher);
     slots_clear(&engine.transfers);
@@ -141,7 +137,8 @@ static void close_transports(void)
     free(engine.callers);
     engine.callers = NULL;
     engine.caller_count = 0;
-    engine.fabric_open = engine.any_peer_lost = engine.any_rank_died = engine.closing = false;
+    engine.fabric = NULL;
+    engine.any_peer_lost = engine.any_rank_died = engine.closing = false;
     engine.loss_in_job = MPI_SUCCESS;
 }
 
@@ -177,7 +174,7 @@ void device_drain(void)
     struct waiter waiter = {.purpose = "its last messages to leave"};
 
     while (engine.counters.backlogged_packets || !list_is_empty(&engine.streams) ||
-           (engine.fabric_open && ofi_is_sending()))
+           (engine.fabric && ofi_is_sending(engine.fabric)))
         device_block(&waiter);
 }
 

@@ -160,7 +160,8 @@ size_t device_notice_limit(int process);
 int device_notify(int process, enum service service, const void *head, size_t head_length, const struct buffer *data,
                   MPI_Count offset, size_t bytes);
 
-/* Whether packets to `process` are waiting for room. Whoever sends notices without bound blocks while this holds. */
+/* Whether packets to `process` are waiting for room, or many transfers are. Whoever sends notices or starts transfers
+ * without bound blocks while this holds. */
 bool device_is_backlogged(int process);
 
 /* ---- Memory shared on a node ---- */

@@ -12,7 +12,8 @@ struct engine {
     int peer_count;
     struct peer **callers; /* the peers that have a ring in this process's mailbox */
     int caller_count, last_caller;
-    bool fabric_open, any_peer_lost, any_rank_died, closing;
+    struct fabric *fabric; /* NULL until libfabric is open */
+    bool any_peer_lost, any_rank_died, closing;
     int loss_in_job; /* the error with which a rank of this job was last lost */
     unsigned direct_receives, turns;
 

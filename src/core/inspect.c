@@ -8,7 +8,7 @@ static struct request decoy = {.match.envelope = {UINT32_MAX, INT32_MIN, INT32_M
 
 static bool has_transfers_waiting(const struct peer *peer)
 {
-    return peer->fabric.state != LINK_UNUSED && !list_is_empty(&peer->fabric.transfers_waiting);
+    return ofi_has_waiting_transfers(&peer->fabric);
 }
 
 struct traffic inspect_traffic(void)
@@ -17,7 +17,7 @@ struct traffic inspect_traffic(void)
     struct traffic traffic = {
         .remote_accesses = counters->fabric_writes + counters->fabric_reads + counters->fabric_atomics,
         .is_moving = counters->backlogged_packets || engine.workers || !list_is_empty(&engine.completed) ||
-                     rendezvous_is_moving_data() || (engine.fabric_open && ofi_is_sending()),
+                     rendezvous_is_moving_data() || (engine.fabric && ofi_is_sending(engine.fabric)),
         .is_closing = engine.closing,
         .knows_strangers = engine.peer_count > job.size};
 

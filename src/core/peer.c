@@ -153,7 +153,7 @@ static int connect_far(struct peer *peer)
         return error_new(MPI_ERR_OTHER, "it has not opened libfabric\nGive all ranks the same value of WEFT_SHM.");
 
     int err = device_open_fabric();
-    if (!err) err = ofi_connect(&peer->fabric, &peer->card.fabric);
+    if (!err) err = ofi_connect(engine.fabric, &peer->fabric, &peer->card.fabric);
     peer->packet_limit = MIN(peer->card.fabric.packet_limit, engine.card.fabric.packet_limit);
     peer->eager_limit_when_clear = peer->packet_limit;
     return err;

@@ -13,7 +13,7 @@ struct card {
     int64_t credit; /* what each sender starts with */
     uint32_t uses_shm;
     struct segment_name mailbox;
-    struct ofi_card fabric;
+    struct ofi_address fabric;
 };
 
 struct peer {

@@ -141,7 +141,8 @@ bool device_poll(void)
 {
     bool happened = progress_poll_rings();
 
-    if (engine.fabric_open && (!happened || ++engine.turns % TURNS_PER_FABRIC_POLL == 0)) happened |= ofi_poll();
+    if (engine.fabric && (!happened || ++engine.turns % TURNS_PER_FABRIC_POLL == 0))
+        happened |= ofi_poll(engine.fabric);
     if (!happened) runtime_poll();
     if (engine_has_work()) happened |= do_work();
     return happened;

@@ -44,22 +44,22 @@ bool device_poke(int process, uintptr_t address, const void *local, size_t bytes
 
 bool device_has_remote_memory(void)
 {
-    return engine.fabric_open;
+    return engine.fabric;
 }
 
 bool device_writes_need_a_read(void)
 {
-    return ofi_abilities()->writes_need_a_read;
+    return ofi_abilities(engine.fabric)->writes_need_a_read;
 }
 
 bool device_orders_writes(void)
 {
-    return ofi_abilities()->orders_writes;
+    return ofi_abilities(engine.fabric)->orders_writes;
 }
 
 int device_register(void *base, size_t bytes, struct region **region, struct remote_address *start)
 {
-    return ofi_register(base, bytes, REGION_WINDOW, region, start);
+    return ofi_register(engine.fabric, base, bytes, REGION_WINDOW, region, start);
 }
 
 void device_deregister(struct region *region)
@@ -74,7 +74,7 @@ static NOINLINE struct ofi_link *resolve(int process, struct tally *tally)
     int err = peer_reach(process, &peer);
 
     if (!err && peer->fabric.state == LINK_UNUSED) err = peer_fetch_card(peer);
-    if (!err && peer->fabric.state == LINK_UNUSED) err = ofi_connect(&peer->fabric, &peer->card.fabric);
+    if (!err && peer->fabric.state == LINK_UNUSED) err = ofi_connect(engine.fabric, &peer->fabric, &peer->card.fabric);
     if (!err) return &peer->fabric;
     tally->pending++;
     tally_count_off(tally, err);
@@ -121,7 +121,7 @@ void device_read(int process, void *local, size_t bytes, struct remote_address r
 
 size_t device_atomic_limit(MPI_Op op, MPI_Datatype type)
 {
-    return engine.fabric_open ? ofi_atomic_limit(op, type) : 0;
+    return engine.fabric ? ofi_atomic_limit(engine.fabric, op, type) : 0;
 }
 
 void device_atomic(int process, const struct atomic *atomic, struct remote_address remote, struct tally *tally)

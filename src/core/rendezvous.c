@@ -67,9 +67,10 @@ static enum offer_kind choose_offer(struct transfer *transfer, struct remote_add
     const struct peer *peer = transfer->peer;
 
     if (peer->near || !buffer_is_one_run(data) || transfer->bytes <= peer->eager_limit_when_clear) return OFFER_PLAIN;
-    if (!ofi_abilities()->bulk_by_read) return OFFER_CONTIGUOUS;
-    return ofi_register(buffer_start(data), transfer->bytes, REGION_OFFERED, &transfer->region, place) ? OFFER_PLAIN
-                                                                                                       : OFFER_READABLE;
+    if (!ofi_abilities(engine.fabric)->bulk_by_read) return OFFER_CONTIGUOUS;
+    return ofi_register(engine.fabric, buffer_start(data), transfer->bytes, REGION_OFFERED, &transfer->region, place)
+               ? OFFER_PLAIN
+               : OFFER_READABLE;
 }
 
 void rendezvous_offer(struct request *send, struct peer *peer, struct packet_head head, bool enclose)

@@ -72,7 +72,7 @@ static NOINLINE void give_way(struct waiter *waiter, const struct patience *pati
 
     int64_t idle = now - waiter->idle_since;
     if (idle >= MILLISECOND && wait_observer && !background) wait_observer(waiter);
-    if (idle < patience->yield_for || (engine.fabric_open && ofi_needs_polling() && !background))
+    if (idle < patience->yield_for || (engine.fabric && ofi_needs_polling(engine.fabric) && !background))
         yield_core();
     else if (nap(MIN(idle / patience->nap_fraction, patience->longest_nap)))
         waiter->idle_since = 0;
@@ -93,7 +93,7 @@ static ALWAYS_INLINE void block(struct waiter *waiter, const struct patience *pa
 
 void device_block(struct waiter *waiter)
 {
-    block(waiter, device_shares_core() ? &crowded : engine.fabric_open ? &on_fabric : &on_node);
+    block(waiter, device_shares_core() ? &crowded : engine.fabric ? &on_fabric : &on_node);
 }
 
 void device_test(void)

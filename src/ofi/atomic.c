@@ -63,21 +63,21 @@ static bool translate_type(MPI_Datatype type, enum fi_datatype *translated)
     return false;
 }
 
-size_t ofi_atomic_limit(MPI_Op op, MPI_Datatype type)
+size_t ofi_atomic_limit(const struct fabric *fabric, MPI_Op op, MPI_Datatype type)
 {
     enum fi_op fabric_op;
     enum fi_datatype fabric_type;
     size_t limit;
 
-    if (!fabric.traits->atomics || !(fabric.info->caps & FI_ATOMIC)) return 0;
+    if (!fabric->traits->atomics || !(fabric->info->caps & FI_ATOMIC)) return 0;
     if (!translate_op(op, &fabric_op) || !translate_type(type, &fabric_type)) return 0;
 
-    int error = fabric_op == FI_CSWAP ? fi_compare_atomicvalid(fabric.endpoint, fabric_type, fabric_op, &limit)
-                                      : fi_fetch_atomicvalid(fabric.endpoint, fabric_type, fabric_op, &limit);
+    int error = fabric_op == FI_CSWAP ? fi_compare_atomicvalid(fabric->endpoint, fabric_type, fabric_op, &limit)
+                                      : fi_fetch_atomicvalid(fabric->endpoint, fabric_type, fabric_op, &limit);
     return error ? 0 : limit;
 }
 
-int atomic_prepare(const struct atomic *atomic, struct atomic_buffer **prepared)
+int atomic_prepare(struct fabric *fabric, const struct atomic *atomic, struct atomic_buffer **prepared)
 {
     size_t stride = ROUND_UP(atomic->bytes, 16);
     struct atomic_buffer *buffer = *prepared = memory_zeroed(1, sizeof *buffer + 3 * stride);
@@ -97,12 +97,13 @@ int atomic_prepare(const struct atomic *atomic, struct atomic_buffer **prepared)
     translate_op(atomic->op, &buffer->message.op);
     translate_type(atomic->type, &buffer->message.datatype);
 
-    int err = region_for_operation(buffer->data, 3 * stride, REGION_PACKETS, &buffer->region);
+    int err = region_for_local_use(fabric, buffer->data, 3 * stride, REGION_PACKETS, &buffer->region);
     buffer->descriptor = region_descriptor(buffer->region);
     return err;
 }
 
-ssize_t atomic_post(struct atomic_buffer *buffer, fi_addr_t to, struct remote_address remote, void *context)
+ssize_t atomic_post(struct fabric *fabric, struct atomic_buffer *buffer, fi_addr_t to, struct remote_address remote,
+                    void *context)
 {
     struct fi_msg_atomic *message = &buffer->message;
     void **descriptor = &buffer->descriptor;
@@ -111,10 +112,10 @@ ssize_t atomic_post(struct atomic_buffer *buffer, fi_addr_t to, struct remote_ad
     message->context = context;
     buffer->remote = (struct fi_rma_ioc){remote.address, buffer->operands.count, remote.key};
     if (message->op == FI_CSWAP)
-        return fi_compare_atomicmsg(fabric.endpoint, message, &buffer->compare, descriptor, 1, &buffer->results,
+        return fi_compare_atomicmsg(fabric->endpoint, message, &buffer->compare, descriptor, 1, &buffer->results,
                                     descriptor, 1, FI_COMPLETION);
     /* Always fetching, since a result is the one proof of delivery that every provider gives. */
-    return fi_fetch_atomicmsg(fabric.endpoint, message, &buffer->results, descriptor, 1, FI_COMPLETION);
+    return fi_fetch_atomicmsg(fabric->endpoint, message, &buffer->results, descriptor, 1, FI_COMPLETION);
 }
 
 void atomic_finish(struct atomic_buffer *buffer, bool succeeded)

@@ -5,6 +5,7 @@
 #include "runtime/runtime.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -54,9 +55,8 @@ static void set_environment(void)
     if (job.size > PEERS_WORTH_SHARING) setenv("FI_OFI_RXM_USE_SRX", "1", 0);
 }
 
-int libfabric_load(void)
+static int load(void)
 {
-    if (libfabric.getinfo) return MPI_SUCCESS;
     set_environment();
 
     void *library = dlopen("libfabric.so.1", RTLD_LAZY | RTLD_NODELETE);
@@ -67,4 +67,14 @@ int libfabric_load(void)
         (struct libfabric){dlsym(library, "fi_getinfo"), dlsym(library, "fi_freeinfo"), dlsym(library, "fi_dupinfo"),
                            dlsym(library, "fi_fabric"),  dlsym(library, "fi_strerror"), dlsym(library, "fi_version")};
     return MPI_SUCCESS;
+}
+
+int libfabric_load(void)
+{
+    static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
+
+    pthread_mutex_lock(&loading);
+    int err = libfabric.getinfo ? MPI_SUCCESS : load();
+    pthread_mutex_unlock(&loading);
+    return err;
 }

@@ -6,23 +6,29 @@
 
 #include <mpi.h>
 
-/* What a process needs in order to send to another. */
-struct ofi_card {
+/* An endpoint, with its own domain, queues and buffers. One thread at a time may use it, its links and its regions.
+ * Several can be open, and share nothing. */
+struct fabric;
+
+/* What a process needs in order to send to an endpoint. */
+struct ofi_address {
     uint64_t secret;       /* packets without it are dropped */
     uint32_t packet_limit; /* the longest payload, or 0 when the process has no endpoint */
-    char provider[20];
-    _Alignas(uint64_t) char address[96];
+    char provider[16], device[20];
+    _Alignas(uint64_t) char name[64];
 };
 
 /* The state of the way to and from one process. All zeros is a link that nothing has used. */
 struct ofi_link {
-    uint64_t address; /* an fi_addr_t */
+    struct fabric *fabric;
+    uint64_t handle; /* an fi_addr_t */
     uint64_t secret;
     enum { LINK_UNUSED, LINK_RESOLVED, LINK_READY } state;
     uint32_t packets_sent, packets_delivered;
     struct early_packet *early; /* those that overtook another, in order */
     struct list transfers_waiting, transfers_posted;
-    const struct ofi_card *card;
+    size_t waiting_count;
+    const struct ofi_address *address;
     struct list connected; /* its place among all links */
     bool probing, greeting;
     int probe, silent_looks; /* see watch.c */
@@ -34,26 +40,34 @@ struct ofi_options {
     uint32_t packet_limit; /* 0 to suit the provider */
     bool one_host;         /* every peer is on this host, so that loopback will do */
 
+    void *context; /* for the callbacks */
+
     /* NULL for an identity that cannot be a peer's. */
-    struct ofi_link *(*link_of)(uint64_t identity);
-    void (*deliver)(struct ofi_link *link, const struct packet_head *head, const void *payload, size_t length);
-    void (*lose)(struct ofi_link *link, int error);
+    struct ofi_link *(*link_of)(void *context, uint64_t identity);
+    void (*deliver)(void *context, struct ofi_link *link, const struct packet_head *head, const void *payload,
+                    size_t length);
+    void (*lose)(void *context, struct ofi_link *link, int error);
 };
 
-int ofi_open(const struct ofi_options *options, struct ofi_card *card);
-void ofi_close(void);
+int ofi_open(const struct ofi_options *options, struct fabric **opened, struct ofi_address *address);
+
+/* Its links must be disconnected. Its regions close with it. */
+void ofi_close(struct fabric *fabric);
 
 /* The provider and device, such as "tcp;ofi_rxm (lo)". */
-const char *ofi_name(void);
+const char *ofi_name(const struct fabric *fabric);
 
-/* `card` must last as long as the link. */
-int ofi_connect(struct ofi_link *link, const struct ofi_card *card);
+/* An error, which names both devices, unless the two endpoints can talk. `whose` names the other's owner. */
+int ofi_check_reach(const struct ofi_address *own, const struct ofi_address *other, const char *whose);
+
+/* `address` must last as long as the link. */
+int ofi_connect(struct fabric *fabric, struct ofi_link *link, const struct ofi_address *address);
 
 /* Counts off the link's transfers with `error`, and frees what it holds. */
 void ofi_disconnect(struct ofi_link *link, int error);
 
 /* Handles completions, and says whether there were any. */
-bool ofi_poll(void);
+bool ofi_poll(struct fabric *fabric);
 
 struct ofi_packet {
     struct packet_head head;
@@ -67,10 +81,10 @@ enum ofi_look { LOOK_FOUND, LOOK_QUIET, LOOK_DISTURBED };
 enum ofi_look ofi_look_for(struct ofi_link *link, uint64_t sender, struct ofi_packet *taken);
 
 /* Whether the provider still has packets or transfers of ours to finish. */
-bool ofi_is_sending(void);
+bool ofi_is_sending(const struct fabric *fabric);
 
 /* Whether the provider may have work to do in our polls that no completion will show. */
-bool ofi_needs_polling(void);
+bool ofi_needs_polling(const struct fabric *fabric);
 
 /* Where to write a payload, and then to send it. Either may find the provider busy, and nothing is sent. */
 void *ofi_reserve(struct ofi_link *link);
@@ -84,7 +98,11 @@ struct ofi_abilities {
     bool bulk_by_read; /* bulk data is better fetched with ofi_read than sent under a tag */
 };
 
-const struct ofi_abilities *ofi_abilities(void);
+const struct ofi_abilities *ofi_abilities(const struct fabric *fabric);
+
+/* Whether any of the link's transfers wait for the provider, and whether so many do that no more should be started. */
+bool ofi_has_waiting_transfers(const struct ofi_link *link);
+bool ofi_is_backlogged(const struct ofi_link *link);
 
 /* Posts a receive under a new tag, for ofi_send_bulk at the other end. False when there is no room for it. */
 bool ofi_receive_bulk(struct ofi_link *link, void *local, size_t bytes, uint64_t *tag, struct tally *tally);
@@ -96,7 +114,7 @@ void ofi_read(struct ofi_link *link, void *local, size_t bytes, struct remote_ad
 void ofi_write(struct ofi_link *link, const void *local, size_t bytes, struct remote_address remote, bool confirmed,
                struct tally *tally);
 
-size_t ofi_atomic_limit(MPI_Op op, MPI_Datatype type);
+size_t ofi_atomic_limit(const struct fabric *fabric, MPI_Op op, MPI_Datatype type);
 void ofi_atomic(struct ofi_link *link, const struct atomic *atomic, struct remote_address remote, struct tally *tally);
 
 /* ---- Registered memory ---- */
@@ -112,6 +130,6 @@ enum region_use {
 struct region;
 
 /* `start` may be NULL for memory that only this process names. */
-int ofi_register(const void *base, size_t bytes, enum region_use use, struct region **region,
+int ofi_register(struct fabric *fabric, const void *base, size_t bytes, enum region_use use, struct region **region,
                  struct remote_address *start);
 void ofi_deregister(struct region *region);

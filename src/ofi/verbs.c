@@ -7,6 +7,7 @@
 #include <glob.h>
 #include <ifaddrs.h>
 #include <infiniband/verbs.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -19,7 +20,7 @@
 #define VERBS(function) ((__typeof__(function) *)dlsym(library, #function))
 
 static struct rdma_port *ports;
-static int port_count = -1;
+static int port_count;
 
 /* An InfiniBand port lists its IPoIB interfaces, and an Ethernet port names the interface that it runs on. */
 static bool serves_port(const char *interface, const struct rdma_port *port)
@@ -79,16 +80,20 @@ static void add_ports(void *library, struct ibv_device *device)
     VERBS(ibv_close_device)(context);
 }
 
+static void find_ports(void)
+{
+    void *library = dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NODELETE);
+    struct ibv_device **devices = library ? VERBS(ibv_get_device_list)(NULL) : NULL;
+
+    for (int i = 0; devices && devices[i]; i++) add_ports(library, devices[i]);
+    if (devices) VERBS(ibv_free_device_list)(devices);
+}
+
 const struct rdma_port *verbs_ports(int *count)
 {
-    if (port_count < 0) {
-        void *library = dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NODELETE);
-        struct ibv_device **devices = library ? VERBS(ibv_get_device_list)(NULL) : NULL;
+    static pthread_once_t found = PTHREAD_ONCE_INIT;
 
-        port_count = 0;
-        for (int i = 0; devices && devices[i]; i++) add_ports(library, devices[i]);
-        if (devices) VERBS(ibv_free_device_list)(devices);
-    }
+    pthread_once(&found, find_ports);
     *count = port_count;
     return ports;
 }
@@ -100,7 +105,7 @@ static int readiness(const struct rdma_port *port)
 
 const char *verbs_diagnosis(void)
 {
-    static char text[256];
+    static _Thread_local char text[256];
     struct rlimit locked;
     int count;
     const struct rdma_port *best = verbs_ports(&count);

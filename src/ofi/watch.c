@@ -19,7 +19,7 @@ enum answer { ANSWER_NONE, ANSWER_LISTENING, ANSWER_REFUSED };
 
 static int open_probe(const struct ofi_link *link)
 {
-    const struct sockaddr *address = (const struct sockaddr *)link->card->address;
+    const struct sockaddr *address = (const struct sockaddr *)link->address->name;
     socklen_t length = address->sa_family == AF_INET ? sizeof(struct sockaddr_in) : sizeof(struct sockaddr_in6);
     int seconds = (int)MIN(MAX(settings.peer_timeout / LOOKS_PER_TIMEOUT / SECOND, 1), 3600), patience = 2000 * seconds;
     int probe = socket(address->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -60,8 +60,9 @@ static enum answer ask_kernel(struct ofi_link *link)
 
 static bool seems_reachable(struct ofi_link *link)
 {
-    uint32_t format = fabric.info->addr_format;
-    bool is_rdma = fabric.traits->medium == MEDIUM_RDMA;
+    const struct fabric *fabric = link->fabric;
+    uint32_t format = fabric->info->addr_format;
+    bool is_rdma = fabric->traits->medium == MEDIUM_RDMA;
 
     /* The adapter gives up on a greeting by itself, and that failure loses the peer. */
     if (is_rdma && link->state == LINK_READY) {
@@ -76,19 +77,18 @@ static bool seems_reachable(struct ofi_link *link)
     return answer == ANSWER_LISTENING || (answer == ANSWER_REFUSED && (is_rdma || link->state == LINK_READY));
 }
 
-void watch_links(void)
+void watch_links(struct fabric *fabric)
 {
-    static int64_t last_look;
-    static uint64_t completions_then;
     int64_t now = clock_now(), interval = settings.peer_timeout / LOOKS_PER_TIMEOUT;
 
-    if (!interval || now - last_look < interval) return;
+    if (!interval || now - fabric->last_watch.time < interval) return;
 
     /* Only a stretch that this process spent waiting counts against a peer. */
-    bool waited = now - last_look < 2 * interval && fabric.completion_count - completions_then < QUIET_COMPLETIONS;
-    last_look = now;
-    completions_then = fabric.completion_count;
-    list_for_each(entry, &fabric.links) {
+    bool waited = now - fabric->last_watch.time < 2 * interval &&
+                  fabric->completion_count - fabric->last_watch.completion_count < QUIET_COMPLETIONS;
+    fabric->last_watch.time = now;
+    fabric->last_watch.completion_count = fabric->completion_count;
+    list_for_each(entry, &fabric->links) {
         struct ofi_link *link = CONTAINER_OF(entry, struct ofi_link, connected);
         link->silent_looks = !waited || seems_reachable(link) ? 0 : link->silent_looks + 1;
         if (link->silent_looks == LOOKS_PER_TIMEOUT) fabric_lose(link, FI_ETIMEDOUT);
