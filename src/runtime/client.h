@@ -18,8 +18,9 @@ extern struct client client;
 /* `rank` of this job, which may be PMIX_RANK_WILDCARD. */
 pmix_proc_t client_name_of(pmix_rank_t rank);
 
-/* What the launcher said at start-up about a rank or the whole job, or NULL. Free it with client_release. */
+/* What the launcher said at start-up about a rank, the whole job or a host, or NULL. Free it with client_release. */
 pmix_value_t *client_get(pmix_rank_t rank, const char *key);
+pmix_value_t *client_get_of_host(const char *host, const char *key);
 void client_release(pmix_value_t *value);
 
 void client_control_job(const pmix_info_t *directive);
@@ -27,7 +28,7 @@ void client_control_job(const pmix_info_t *directive);
 /* Says whether this rank is inside MPI, where others depend on it. */
 void client_tell_mpiexec(bool inside);
 
-/* Finds this host's ranks, and fills in what `job` says about them. */
+/* Finds the ranks' hosts, and fills in what `job` says about them. */
 int nodes_open(void);
 
 /* Listens for the launcher's events. */

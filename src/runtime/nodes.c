@@ -1,4 +1,4 @@
-/* Which ranks share a node. Only the hosts that are asked about are looked up. */
+/* Which ranks share a node. */
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/settings.h"
@@ -8,49 +8,14 @@
 
 #include <sched.h>
 
-enum { UNKNOWN = -1 };
-
-static int *leaders; /* for each rank, the lowest rank on its node */
-
-static int compare_ranks(const void *a, const void *b)
-{
-    return *(const int *)a - *(const int *)b;
-}
-
-static void enter_host(int *ranks, int count)
-{
-    int node_size = settings.node_size ? settings.node_size : count;
-
-    qsort(ranks, count, sizeof *ranks, compare_ranks);
-    for (int i = 0; i < count; i++) leaders[ranks[i]] = ranks[i - i % node_size];
-}
-
-static void enter_host_of(int rank)
-{
-    pmix_value_t *host = client_get(rank, PMIX_HOSTNAME);
-    pmix_proc_t *peers = NULL;
-    size_t count = 0;
-
-    if (host && PMIx_Resolve_peers(host->data.string, client.self.nspace, &peers, &count) == PMIX_SUCCESS) {
-        int *ranks = NEW_ARRAY(int, count);
-        for (size_t i = 0; i < count; i++) ranks[i] = (int)peers[i].rank;
-        enter_host(ranks, (int)count);
-        free(ranks);
-        free(peers);
-    }
-    client_release(host);
-    if (leaders[rank] == UNKNOWN) leaders[rank] = rank;
-}
-
 int runtime_node_of(int rank)
 {
-    if (leaders[rank] == UNKNOWN) enter_host_of(rank);
-    return leaders[rank];
+    return layout_member(&job.nodes, layout_node_of(&job.nodes, rank), 0);
 }
 
 bool runtime_is_one_node(void)
 {
-    return job.local_size == job.size && leaders[job.size - 1] == 0;
+    return job.nodes.node_count == 1;
 }
 
 /* The processors that the launcher had to share out: all that the kernel would let this process bind itself to. */
@@ -76,29 +41,69 @@ static void judge_crowding(void)
     client_release(verdict);
 }
 
-int nodes_open(void)
+/* Goes through a list such as "0,2,4". Returns how many ranks it has, and gives them `host` unless `hosts` is NULL. */
+static int enter_peers(const pmix_value_t *peers, int host, int *hosts)
 {
-    pmix_value_t *peers = client_get(PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS);
+    int count = 0;
+
+    for (char *at = peers && peers->type == PMIX_STRING ? peers->data.string : NULL; at && *at; at += *at != '\0') {
+        unsigned long rank = strtoul(at, &at, 10);
+        if (rank >= (unsigned long)job.size) continue;
+        if (hosts) hosts[rank] = host;
+        count++;
+    }
+    return count;
+}
+
+/* The hosts' lists are part of what the launcher said at start-up, whereas PMIx_Resolve_peers may ask its server. Nor
+ * will PMIX_NODEID do: for every rank, Slurm 22.05 gives that of the one who asks. */
+static bool read_each_host(struct layout *layout)
+{
+    pmix_value_t *list = client_get(PMIX_RANK_WILDCARD, PMIX_NODE_LIST);
+    int *hosts = NEW_ARRAY(int, job.size), placed = 0, used = 0;
     struct words names = {0};
 
-    if (!peers && job.size > 1)
-        return error_new(MPI_ERR_OTHER, "the launcher does not say which ranks share this host\n"
-                                        "Use Weft's mpiexec, prterun or srun --mpi=pmix.");
-    words_split(&names, peers ? peers->data.string : "0", ",");
-    client_release(peers);
-
-    int *ranks = NEW_ARRAY(int, names.count);
-    for (int i = 0; i < names.count; i++) {
-        ranks[i] = (int)strtol(names.items[i], NULL, 10);
-        job.local_rank += ranks[i] < job.rank;
+    if (list) words_split(&names, list->data.string, ",");
+    for (int i = 0; i < names.count && placed < job.size; i++) {
+        pmix_value_t *peers = client_get_of_host(names.items[i], PMIX_LOCAL_PEERS);
+        int count = enter_peers(peers, used, hosts);
+        placed += count;
+        used += count > 0;
+        client_release(peers);
     }
-    job.local_size = names.count;
-
-    leaders = NEW_ARRAY(int, job.size);
-    for (int rank = 0; rank < job.size; rank++) leaders[rank] = UNKNOWN;
-    enter_host(ranks, job.local_size);
-    free(ranks);
+    if (placed == job.size) *layout = layout_of_hosts(hosts, job.size);
     words_free(&names);
+    free(hosts);
+    client_release(list);
+    return placed == job.size;
+}
+
+static bool read_hosts(struct layout *layout)
+{
+    pmix_value_t *peers = client_get(PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS);
+    bool is_one_host = job.size == 1 || enter_peers(peers, 0, NULL) == job.size;
+
+    client_release(peers);
+    *layout = layout_of_one_node(job.size);
+    if (is_one_host) return true;
+
+    pmix_value_t *map = client_get(PMIX_RANK_WILDCARD, PMIX_ANL_MAP);
+    bool is_read = map && map->type == PMIX_STRING && layout_read(map->data.string, job.size, layout);
+    client_release(map);
+    return is_read || read_each_host(layout);
+}
+
+int nodes_open(void)
+{
+    struct layout hosts;
+
+    if (!read_hosts(&hosts))
+        return error_new(MPI_ERR_OTHER, "the launcher does not say which ranks share a host\n"
+                                        "Use Weft's mpiexec, prterun or srun --mpi=pmix.");
+    job.local_rank = layout_position(&hosts, job.rank);
+    job.local_size = layout_node_size(&hosts, layout_node_of(&hosts, job.rank));
+    job.nodes = settings.node_size ? layout_divided(&hosts, settings.node_size) : hosts;
+    if (settings.node_size) layout_free(&hosts);
     judge_crowding();
     return MPI_SUCCESS;
 }

@@ -29,13 +29,25 @@ pmix_proc_t client_name_of(pmix_rank_t rank)
     return name;
 }
 
-pmix_value_t *client_get(pmix_rank_t rank, const char *key)
+static pmix_value_t *get_without_asking(pmix_rank_t rank, const char *host, const char *key)
 {
-    pmix_info_t without_asking = {.key = PMIX_OPTIONAL, .value = {PMIX_BOOL, .data.flag = true}};
+    pmix_info_t qualifiers[] = {{.key = PMIX_OPTIONAL, .value = {PMIX_BOOL, .data.flag = true}},
+                                {.key = PMIX_NODE_INFO, .value = {PMIX_BOOL, .data.flag = true}},
+                                {.key = PMIX_HOSTNAME, .value = {PMIX_STRING, .data.string = (char *)host}}};
     pmix_proc_t name = client_name_of(rank);
     pmix_value_t *value;
 
-    return client.launched && PMIx_Get(&name, key, &without_asking, 1, &value) == PMIX_SUCCESS ? value : NULL;
+    return client.launched && PMIx_Get(&name, key, qualifiers, host ? 3 : 1, &value) == PMIX_SUCCESS ? value : NULL;
+}
+
+pmix_value_t *client_get(pmix_rank_t rank, const char *key)
+{
+    return get_without_asking(rank, NULL, key);
+}
+
+pmix_value_t *client_get_of_host(const char *host, const char *key)
+{
+    return get_without_asking(PMIX_RANK_WILDCARD, host, key);
 }
 
 void client_release(pmix_value_t *value)

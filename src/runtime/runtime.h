@@ -1,6 +1,8 @@
 /* Who is where: this process's job, as its launcher describes it through PMIx. */
 #pragma once
 
+#include "runtime/layout.h"
+
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -10,6 +12,7 @@ struct job {
     uint32_t id; /* the same on all its ranks, and different in other jobs */
     int rank, size;
     int local_rank, local_size; /* among the job's ranks on this host */
+    struct layout nodes;        /* WEFT_NODE_SIZE divides a host into several */
     int app_number;
     int universe_size; /* 0 where the launcher sets no limit, and has no idle cores to speak of */
     bool spawned;
@@ -34,7 +37,7 @@ int runtime_fetch(int rank, const char *key, void *value, size_t size);
  * published values only under Slurm. */
 int runtime_fence(void (*meanwhile)(void *), void *argument);
 
-/* The lowest rank on the node of `rank`. WEFT_NODE_SIZE divides a host into several nodes. */
+/* The lowest rank on the node of `rank`. */
 int runtime_node_of(int rank);
 bool runtime_is_one_node(void);
 
