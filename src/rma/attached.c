@@ -10,6 +10,7 @@ struct attachment {
     uintptr_t base, end;
     struct region *region; /* NULL until a long transfer asks for it */
     struct remote_address remote;
+    bool unregistrable; /* so messages carry all that reaches it */
 };
 
 struct attachments {
@@ -122,13 +123,10 @@ bool attachments_locate(struct attachments *attachments, uintptr_t first, uintpt
 
     if (!attachment || end < first || end > attachment->end) return false;
     if (!remote) return true;
-    if (!attachment->region) {
-        struct region *region;
-
-        if (device_register((void *)attachment->base, attachment->end - attachment->base, &region, &attachment->remote))
-            return false;
-        attachment->region = region;
-    }
+    if (!attachment->region && !attachment->unregistrable)
+        attachment->unregistrable = device_register((void *)attachment->base, attachment->end - attachment->base,
+                                                    &attachment->region, &attachment->remote);
+    if (attachment->unregistrable) return false;
     *remote = attachment->remote;
     remote->address += first - attachment->base;
     return true;

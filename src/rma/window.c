@@ -126,7 +126,7 @@ static int exchange_cards(struct window *window, struct card *cards, int outcome
     for (int rank = 0; rank < window->size; rank++)
         if (cards[rank].error_class)
             return error_new(cards[rank].error_class,
-                             "rank %d could not get or register its part of the window\n"
+                             "rank %d could not get its part of the window\n"
                              "Its own error says why. Make the window smaller, or give the job more memory.",
                              rank);
     return MPI_SUCCESS;
@@ -213,7 +213,7 @@ static void place_own_memory(struct window *window, struct card *cards)
 }
 
 /* After this, the window can serve messages. They may come as soon as its next card has gone out. */
-static int open_own_memory(struct window *window, struct card *cards)
+static void open_own_memory(struct window *window, struct card *cards)
 {
     struct card *card = &cards[window->rank];
     char *boards = (char *)(window->segment.lobby + 1);
@@ -231,15 +231,17 @@ static int open_own_memory(struct window *window, struct card *cards)
     }
     window->word_target = &window->self->board->word_target;
     card->registered = window->segment.seats < window->size && device_has_remote_memory();
-    if (!card->registered || !card->size) return MPI_SUCCESS;
-    return device_register((void *)card->base, card->size, &window->region, &card->remote);
+
+    /* What cannot be registered, such as constant data or more than may be locked, is reached by messages. */
+    if (card->registered && card->size)
+        card->registered = !device_register((void *)card->base, card->size, &window->region, &card->remote);
 }
 
 static enum route choose_route(const struct window *window, const struct target *target, const struct card *cards)
 {
     if (target == window->self || (target->board && allocates(window))) return ROUTE_MAPPED;
     if (target->board) return ROUTE_KERNEL;
-    return cards[target->rank].registered && cards[window->rank].registered ? ROUTE_FABRIC : ROUTE_MESSAGES;
+    return cards[target->rank].registered && device_has_remote_memory() ? ROUTE_FABRIC : ROUTE_MESSAGES;
 }
 
 static void learn_routes(struct window *window, const struct card *cards)
@@ -277,7 +279,8 @@ static int assemble(struct window *window, struct card *cards)
     err = exchange_cards(window, cards, err);
     if (!err) {
         if (!is_host) err = attach_segment(window, bytes, &cards[card->host].segment);
-        err = exchange_cards(window, cards, err ? err : open_own_memory(window, cards));
+        if (!err) open_own_memory(window, cards);
+        err = exchange_cards(window, cards, err);
     }
     if (is_host && window->segment.bytes) device_segment_withdraw(&card->segment);
     if (!err) learn_routes(window, cards);
