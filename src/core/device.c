@@ -83,14 +83,18 @@ static void lose_rank(int rank)
     device_lose(rank, error_new(MPI_ERR_PROC_ABORTED, "rank %d has died", rank));
 }
 
+char *device_describe_transports(void)
+{
+    if (!engine.fabric) return memory_format("shared memory");
+    return memory_format("%slibfabric %s", settings.shm ? "shared memory and " : "", ofi_name(engine.fabric));
+}
+
 static void describe(void)
 {
-    char *binding = runtime_describe_binding();
+    char *transports = device_describe_transports(), *binding = runtime_describe_binding();
 
-    if (!engine.fabric)
-        log_message("shared memory; %s", binding);
-    else
-        log_message("%slibfabric %s; %s", settings.shm ? "shared memory and " : "", ofi_name(engine.fabric), binding);
+    log_message("%s; %s", transports, binding);
+    free(transports);
     free(binding);
 }
 

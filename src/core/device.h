@@ -14,6 +14,9 @@
 /* Opens the transports and exchanges addresses, with one fence over the job. The runtime is open by then. */
 int device_open(void);
 
+/* Such as "shared memory and libfabric tcp (eth0)". The caller frees it. */
+char *device_describe_transports(void);
+
 /* Waits until all that this process has sent is out of its hands. */
 void device_drain(void);
 
