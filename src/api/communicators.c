@@ -97,14 +97,6 @@ int api_comm_create(MPI_Comm handle, MPI_Group group_handle, MPI_Comm *result)
     return api_comm_split(handle, colour, group->rank, result);
 }
 
-/* The same in all of its processes, and different for any other live communicator. */
-static uint64_t label_of(const struct comm *comm, int tag)
-{
-    uint64_t words[] = {device_identity_of(group_process(comm->local, 0)), comm_context_of(comm, 0), tag};
-
-    return label_add(0, words, sizeof words);
-}
-
 int api_comm_create_group(MPI_Comm handle, MPI_Group group_handle, int tag, MPI_Comm *result)
 {
     struct comm *comm, *made = NULL;
@@ -113,7 +105,7 @@ int api_comm_create_group(MPI_Comm handle, MPI_Group group_handle, int tag, MPI_
 
     if (!err) err = check_subgroup(comm, group_handle, &group);
     if (!err) err = check_tag(tag);
-    if (!err && group->rank != MPI_UNDEFINED) err = comm_from_group(group, label_of(comm, tag), &made);
+    if (!err && group->rank != MPI_UNDEFINED) err = comm_from_group(group, hash_add(comm->lineage, tag), &made);
     if (made) holder_set_errhandler(&made->holder, comm->holder.errhandler);
     *result = comm_handle(made);
     return err;

@@ -1,5 +1,6 @@
 #include "coll/coll.h"
 
+#include "base/error.h"
 #include "coll/start.h"
 
 static enum collective_form form_of(struct request **request)
@@ -67,4 +68,11 @@ int coll_iallreduce(struct comm *comm, const void *send, const struct buffer *re
 int coll_iallgather_bytes(struct comm *comm, const void *send, void *receive, MPI_Count bytes, struct request **request)
 {
     return exchange_bytes(COLL_ALLGATHER, comm, send, receive, bytes, request);
+}
+
+int error_passed_on(int rank)
+{
+    return error_new(MPI_ERR_PROC_ABORTED,
+                     "rank %d could not do its part, because a process of the communicator has died or is cut off",
+                     rank);
 }

@@ -19,3 +19,6 @@ int coll_iallreduce(struct comm *comm, const void *send, const struct buffer *re
                     struct request **request);
 int coll_iallgather_bytes(struct comm *comm, const void *send, void *receive, MPI_Count bytes,
                           struct request **request);
+
+/* The error of a rank that hears from `rank` that a collective has failed. */
+COLD int error_passed_on(int rank);

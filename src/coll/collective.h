@@ -25,8 +25,6 @@ enum collective_kind {
     COLL_KINDS
 };
 
-enum collective_form { FORM_BLOCKING, FORM_NONBLOCKING, FORM_PERSISTENT };
-
 /* The arguments have been checked, and those that mean nothing on this rank are zero.
  *
  * A broadcast's buffer is `receive`. A reduction's `send` is its whole input, and when it is in place has the address

@@ -33,9 +33,7 @@ static struct coll_state *state_of(struct comm *comm)
 
 static struct partner route_on(struct comm *comm, enum collective_form form)
 {
-    int tag = count_collective(comm) | (form == FORM_PERSISTENT ? PERSISTENT_TAG : 0);
-
-    return (struct partner){.comm = comm, .tag = tag, .channel = CHANNEL_COLLECTIVE};
+    return (struct partner){.comm = comm, .tag = count_collective(comm, form), .channel = CHANNEL_COLLECTIVE};
 }
 
 static bool may_use_arena(const struct collective *call, const struct coll_state *state)

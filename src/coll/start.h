@@ -12,15 +12,12 @@ struct coll_state {
     int64_t use, patience; /* an arena is tried for when the first reaches the second, unless that is 0 */
 };
 
-/* A persistent collective keeps its tag, which therefore differs from those that come round again. */
-enum { PERSISTENT_TAG = 1 << 30 };
-
-static inline int count_collective(struct comm *comm)
+/* Counts a collective, and gives its tag: its form, and its number among those of that form. */
+static inline int count_collective(struct comm *comm, enum collective_form form)
 {
-    int number = comm->collective_count;
+    enum { NUMBERS = 1 << 29 };
 
-    comm->collective_count = (number + 1) & (PERSISTENT_TAG - 1);
-    return number;
+    return (int)(form * NUMBERS + comm->collective_counts[form]++ % NUMBERS);
 }
 
 int collective_start_in_general(const struct collective *call, struct request **request);
@@ -34,6 +31,6 @@ static ALWAYS_INLINE int collective_start(const struct collective *call, struct 
     if (call->form != FORM_BLOCKING || !state || !state->is_direct[call->kind] || collective_observer ||
         !shared_suits(call, false))
         return collective_start_in_general(call, request);
-    count_collective(call->comm);
+    count_collective(call->comm, FORM_BLOCKING);
     return shared_collective(state->arena, call);
 }

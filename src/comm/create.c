@@ -1,5 +1,5 @@
-/* Each process reserves a context id before it tells anyone, so making a communicator is only gathering the ids. No
- * two processes need agree, and concurrent threads cannot get in each other's way. */
+/* Each rank bids some context ids, the ranks find one that they all hold, and the communicator is settled on that.
+ * Open bids keep concurrent threads out of each other's way. */
 #include "comm/create.h"
 
 #include "base/memory.h"
@@ -7,54 +7,81 @@
 #include "comm/meeting.h"
 #include "core/device.h"
 #include "object/attribute.h"
+#include "runtime/runtime.h"
 
-static struct comm *child_of(const struct comm *parent, uint32_t context, struct group *local, struct group *remote)
+static struct comm *child_of(const struct comm *parent, const struct bid *bid, struct group *local,
+                             struct group *remote)
 {
-    struct comm *child = comm_new(context, local, remote);
+    struct comm *child = comm_new(bid_stand_in(bid), local, remote);
 
-    holder_set_errhandler(&child->holder, parent->holder.errhandler);
+    if (parent->holder.errhandler != child->holder.errhandler)
+        holder_set_errhandler(&child->holder, parent->holder.errhandler);
     return child;
 }
 
-static int deliver(int err, struct comm *made, struct comm **result)
+struct comm *comm_child_of(const struct comm *parent, const struct bid *bid, struct group *local, struct group *remote)
 {
-    if (err && made) {
-        attributes_discard(&made->holder.object, &made->holder.attributes);
-        object_release(made);
-    }
-    *result = err ? NULL : made;
+    struct comm *child = child_of(parent, bid, local, remote);
+
+    if (remote != local) child->within = child_of(parent, bid, local, local);
+    return child;
+}
+
+static int deliver(int err, struct comm **made)
+{
+    if (!err || !*made) return err;
+    attributes_discard(&(*made)->holder.object, &(*made)->holder.attributes);
+    object_release(*made);
+    *made = NULL;
     return err;
 }
 
-static struct comm *twin_of(const struct comm *comm)
+int comm_conclude(int err, struct bid *bid, int held_by_all, struct comm **made)
 {
-    struct comm *twin = child_of(comm, context_reserve(), comm->local, comm->remote);
+    int refusal = comm_settle(err ? NULL : *made, bid, held_by_all);
 
-    if (comm->within) twin->within = twin_of(comm->within);
-    return twin;
+    return deliver(err ? err : refusal, made);
 }
 
-static int gather_contexts(struct comm *comm, struct comm *twin)
+static struct buffer one_int(int *value)
 {
-    uint32_t *contexts = NEW_ARRAY(uint32_t, comm->remote_size);
-    int err = coll_allgather_bytes(comm, &twin->context, contexts, sizeof *contexts);
-
-    if (!err) comm_set_remote_contexts(twin, contexts);
-    free(contexts);
-    return err;
+    return (struct buffer){value, 1, datatype_predefined(MPI_INT)};
 }
 
-static int learn_contexts(struct comm *comm, struct comm *twin)
+static int intersect(struct comm *comm, const int *own, int *result)
 {
-    if (comm_is_inter(comm)) {
-        int err = gather_contexts(comm, twin);
-        return err ? err : learn_contexts(comm->within, twin->within);
-    }
+    struct buffer buffer = one_int(result);
 
-    int own[] = {(int)twin->context, -(int)twin->context}, highest[COUNT_OF(own)];
-    struct buffer result = {highest, COUNT_OF(own), datatype_predefined(MPI_INT)};
-    int err = coll_allreduce(comm, own, &result, object_of(MPI_MAX, OBJECT_OP));
-    return err || highest[0] == -highest[1] ? err : gather_contexts(comm, twin);
+    return coll_allreduce(comm, own, &buffer, object_of(MPI_BAND, OBJECT_OP));
+}
+
+int comm_agree_on_bid(struct comm *comm, const struct bid *bid, int *held_by_all)
+{
+    int err = intersect(comm, &bid->held, held_by_all), held_here;
+
+    if (!comm_is_inter(comm)) return err;
+
+    int err_here = intersect(comm->within, &bid->held, &held_here);
+    *held_by_all &= held_here;
+    return err ? err : err_here;
+}
+
+/* `local` is NULL on a rank that gets no communicator. */
+static int make(struct comm *parent, struct group *local, struct group *remote, struct comm **made)
+{
+    struct bid bid;
+    int held;
+
+    bid_open(&bid, comm_next_lineage(parent, BIRTH_BLOCKING));
+
+    int err = comm_agree_on_bid(parent, &bid, &held);
+    *made = local ? comm_child_of(parent, &bid, local, remote) : NULL;
+    return comm_conclude(err, &bid, held, made);
+}
+
+int comm_of_subgroup(struct comm *comm, struct group *group, struct comm **made)
+{
+    return make(comm, group->rank == MPI_UNDEFINED ? NULL : group, group, made);
 }
 
 static int inherit(struct comm *comm, struct comm *twin)
@@ -65,45 +92,33 @@ static int inherit(struct comm *comm, struct comm *twin)
 
 int comm_duplicate_private(struct comm *comm, struct comm **duplicate)
 {
-    struct comm *twin = twin_of(comm);
-
-    return deliver(learn_contexts(comm, twin), twin, duplicate);
+    return make(comm, comm->local, comm->remote, duplicate);
 }
 
 int comm_duplicate(struct comm *comm, struct comm **duplicate)
 {
-    struct comm *twin = twin_of(comm);
-    int err = learn_contexts(comm, twin);
+    int err = comm_duplicate_private(comm, duplicate);
 
-    if (!err) err = inherit(comm, twin);
-    return deliver(err, twin, duplicate);
+    return err ? err : deliver(inherit(comm, *duplicate), duplicate);
 }
 
-/* A nonblocking duplication. Collectives must start in the order of the calls, so it cannot ask first whether the ids
- * agree: it gathers them at once, for an intercommunicator in both groups. */
+/* A nonblocking duplication. An intercommunicator has two reductions, between the groups and within them. */
 struct duplication {
     struct task task;
-    struct request *request;
-    int error, count;
-    struct gathering {
-        struct request *request;
-        struct comm *twin;
-        uint32_t *contexts;
-    } gatherings[2];
+    struct request *request, *reductions[2];
+    struct comm *twin;
+    struct bid bid;
+    int error, count, held[2];
 };
 
-static int start_gathering(struct duplication *duplication, struct comm *comm, struct comm *twin)
+static int start_reduction(struct duplication *duplication, struct comm *comm)
 {
-    struct gathering gathering = {.twin = twin, .contexts = NEW_ARRAY(uint32_t, comm->remote_size)};
-    int err = coll_iallgather_bytes(comm, &twin->context, gathering.contexts, sizeof twin->context, &gathering.request);
+    struct buffer result = one_int(&duplication->held[duplication->count]);
+    int err = coll_iallreduce(comm, &duplication->bid.held, &result, object_of(MPI_BAND, OBJECT_OP),
+                              &duplication->reductions[duplication->count]);
 
-    if (err) {
-        free(gathering.contexts);
-        return err;
-    }
-    object_retain(twin);
-    duplication->gatherings[duplication->count++] = gathering;
-    return comm->within ? start_gathering(duplication, comm->within, twin->within) : MPI_SUCCESS;
+    duplication->count += !err;
+    return err;
 }
 
 static bool finish_duplication(struct task *task)
@@ -111,18 +126,20 @@ static bool finish_duplication(struct task *task)
     struct duplication *duplication = CONTAINER_OF(task, struct duplication, task);
 
     for (; duplication->count; duplication->count--) {
-        struct gathering *gathering = &duplication->gatherings[duplication->count - 1];
-        if (request_is_pending(gathering->request)) {
+        struct request *reduction = duplication->reductions[duplication->count - 1];
+
+        if (request_is_pending(reduction)) {
             device_defer(task);
             return false;
         }
-        if (!duplication->error) duplication->error = gathering->request->error;
-        comm_set_remote_contexts(gathering->twin, gathering->contexts);
-        request_free(gathering->request);
-        object_release(gathering->twin);
-        free(gathering->contexts);
+        if (!duplication->error) duplication->error = reduction->error;
+        request_free(reduction);
     }
-    request_complete(duplication->request, duplication->error);
+    int err = duplication->error;
+    int refusal =
+        comm_settle(err ? NULL : duplication->twin, &duplication->bid, duplication->held[0] & duplication->held[1]);
+    object_release(duplication->twin);
+    request_complete(duplication->request, err ? err : refusal);
     free(duplication);
     return true;
 }
@@ -130,104 +147,44 @@ static bool finish_duplication(struct task *task)
 int comm_start_duplicate(struct comm *comm, struct comm **duplicate, struct request **request)
 {
     static const struct request_class class = {.name = "MPI_Comm_idup"};
-    struct duplication *duplication = NEW(struct duplication);
-    struct comm *twin = twin_of(comm);
+    struct duplication *duplication = memory_allocate(sizeof *duplication);
 
-    duplication->task.run = finish_duplication;
+    *duplication = (struct duplication){.task.run = finish_duplication, .held = {~0, ~0}};
+    bid_open(&duplication->bid, comm_next_lineage(comm, BIRTH_NONBLOCKING));
+    *duplicate = comm_child_of(comm, &duplication->bid, comm->local, comm->remote);
+    duplication->twin = object_retain(*duplicate);
     duplication->request = *request = request_new(&class, comm);
 
-    int err = start_gathering(duplication, comm, twin);
-    if (!err) err = inherit(comm, twin);
+    int err = start_reduction(duplication, comm);
+    if (!err && comm->within) err = start_reduction(duplication, comm->within);
+    if (!err) err = inherit(comm, *duplicate);
     device_defer(&duplication->task);
     if (err) request_free(*request);
-    return deliver(err, twin, duplicate);
+    return deliver(err, duplicate);
 }
 
-/* What each process brings to a split. An intercommunicator needs a second context id for its `within`. */
-struct ticket {
-    int colour, key, rank;
-    uint32_t context, within_context;
-};
-
-/* The members of one group of a new communicator, in their order. */
-struct side {
-    struct group *group;
-    uint32_t *contexts, *within_contexts;
-};
-
-static int by_key(const void *a, const void *b)
-{
-    const struct ticket *first = a, *second = b;
-
-    return first->key != second->key ? (first->key < second->key ? -1 : 1) : first->rank - second->rank;
-}
-
-/* Finds the processes of `comm`'s remote group that have the same colour. */
-static int gather_side(struct comm *comm, const struct ticket *own, struct side *side)
-{
-    struct ticket *tickets = NEW_ARRAY(struct ticket, comm->remote_size);
-    int err = coll_allgather_bytes(comm, own, tickets, sizeof *own), size = 0;
-
-    for (int i = 0; !err && own->colour != MPI_UNDEFINED && i < comm->remote_size; i++)
-        if (tickets[i].colour == own->colour) tickets[size++] = tickets[i];
-    qsort(tickets, size, sizeof *tickets, by_key);
-
-    int *ranks = NEW_ARRAY(int, size);
-    side->contexts = NEW_ARRAY(uint32_t, 2 * size);
-    side->within_contexts = side->contexts + size;
-    for (int i = 0; i < size; i++) {
-        ranks[i] = tickets[i].rank;
-        side->contexts[i] = tickets[i].context;
-        side->within_contexts[i] = tickets[i].within_context;
-    }
-    side->group = group_include(comm->remote, ranks, size);
-    free(ranks);
-    free(tickets);
-    return err;
-}
-
-static void side_clear(struct side *side)
-{
-    object_release(side->group);
-    free(side->contexts);
-}
-
-int comm_split(struct comm *comm, int colour, int key, struct comm **part)
-{
-    bool inter = comm_is_inter(comm);
-    struct ticket own = {colour, key, comm->rank, context_reserve(), 0};
-    struct side remote, local = {0};
-
-    if (inter) own.within_context = context_reserve();
-    int err = gather_side(comm, &own, &remote);
-    if (!err && inter) err = gather_side(comm->within, &own, &local);
-
-    *part = NULL;
-    if (err || !remote.group->size) {
-        context_release(own.context);
-        if (inter) context_release(own.within_context);
-    } else {
-        *part = child_of(comm, own.context, inter ? local.group : remote.group, remote.group);
-        comm_set_remote_contexts(*part, remote.contexts);
-    }
-    if (*part && inter) {
-        (*part)->within = child_of(comm, own.within_context, local.group, local.group);
-        comm_set_remote_contexts((*part)->within, local.within_contexts);
-    }
-    side_clear(&remote);
-    side_clear(&local);
-    return err;
-}
-
+/* The meeting gives the first candidates. When earlier communicators of the same group and label have taken them all,
+ * the ranks try those of the lineage that they have just drawn. */
 int comm_from_group(struct group *group, uint64_t label, struct comm **comm)
 {
-    struct comm *made = comm_new(context_reserve(), group, group);
-    uint32_t *contexts = NEW_ARRAY(uint32_t, group->size);
-    int err = meeting_allgather(group, label, made->context, contexts);
+    static _Atomic uint64_t draws;
+    struct partner meeting = meeting_of(group, label);
+    struct vote vote = {.lineage = hash_add(meeting.comm->context, meeting.tag)};
+    struct bid bid;
+    int err;
 
-    if (!err) comm_set_remote_contexts(made, contexts);
-    free(contexts);
-    return deliver(err, made, comm);
+    for (;;) {
+        bid_open(&bid, vote.lineage);
+        vote = (struct vote){.lineage = hash_add(vote.lineage + device_identity_of(job.rank), ++draws << 32),
+                             .held = bid.held};
+        err = meeting_vote(&meeting, &vote);
+        if (err || vote.held) break;
+        bid_close(&bid);
+    }
+    object_release(meeting.comm);
+    *comm = comm_new(bid_stand_in(&bid), group, group);
+    bid.lineage = vote.lineage;
+    return comm_conclude(err, &bid, vote.held, comm);
 }
 
 bool comm_local_is_first(const struct comm *inter)
@@ -237,21 +194,12 @@ bool comm_local_is_first(const struct comm *inter)
 
 int comm_merge(struct comm *inter, bool high, struct comm **merged)
 {
-    int size = inter->size + inter->remote_size, own_high = high, their_high;
-    uint32_t context = context_reserve(), *contexts = NEW_ARRAY(uint32_t, size);
-    struct buffer result = {&their_high, 1, datatype_predefined(MPI_INT)};
-    int err = coll_allreduce(inter, &own_high, &result, object_of(MPI_MAX, OBJECT_OP));
+    int own_high = high, their_high;
+    int err = intersect(inter, &own_high, &their_high);
     bool first = !err && their_high != own_high ? !high : comm_local_is_first(inter);
-
-    if (!err) err = coll_allgather_bytes(inter, &context, contexts + (first ? inter->size : 0), sizeof context);
-    if (!err)
-        err =
-            coll_allgather_bytes(inter->within, &context, contexts + (first ? 0 : inter->remote_size), sizeof context);
-
     struct group *group = first ? group_union(inter->local, inter->remote) : group_union(inter->remote, inter->local);
-    struct comm *made = child_of(inter, context, group, group);
-    comm_set_remote_contexts(made, contexts);
+    int later = make(inter, group, group, merged);
+
     object_release(group);
-    free(contexts);
-    return deliver(err, made, merged);
+    return deliver(err ? err : later, merged);
 }

@@ -7,7 +7,10 @@
 int comm_duplicate_private(struct comm *comm, struct comm **duplicate);
 
 /* Collective. `*part` is NULL where the colour is MPI_UNDEFINED. */
-int comm_split(struct comm *comm, int colour, int key, struct comm **part);
+int comm_split(struct comm *comm, int64_t colour, int key, struct comm **part);
+
+/* Collective over an intracommunicator, whose ranks all know `group`, a subset of them. Others get NULL. */
+int comm_of_subgroup(struct comm *comm, struct group *group, struct comm **made);
 
 /* Collective. The duplicate has the topology and the copied attributes of `comm`, and none of its hints. */
 int comm_duplicate(struct comm *comm, struct comm **duplicate);
@@ -23,3 +26,14 @@ int comm_merge(struct comm *inter, bool high, struct comm **merged);
 
 /* Whether the local group of an intercommunicator is the first of the two, in an order on which both agree. */
 bool comm_local_is_first(const struct comm *inter);
+
+/* ---- The steps that they share ---- */
+
+/* Collective. Gives the candidates that the bids of all ranks hold, in both groups. */
+int comm_agree_on_bid(struct comm *comm, const struct bid *bid, int *held_by_all);
+
+/* A communicator that is not settled yet. It is an intercommunicator unless `remote` is `local`. */
+struct comm *comm_child_of(const struct comm *parent, const struct bid *bid, struct group *local, struct group *remote);
+
+/* Closes the bid, and settles `*made`, which may be NULL. After an error, `err` or its own, that is freed and NULL. */
+int comm_conclude(int err, struct bid *bid, int held_by_all, struct comm **made);

@@ -14,6 +14,7 @@ enum { LARGEST_GROUP = 1 << 24 };
 
 /* What the leaders tell each other first, and then their groups. */
 struct summary {
+    uint64_t lineage;
     int size;
     int one_job, one_node;
     int error_class;
@@ -22,7 +23,7 @@ struct summary {
 
 /* Within one job a process's number says who it is, and the card is left off. */
 struct entrant {
-    uint32_t context;
+    int held; /* of its bid */
     int process;
     struct device_card card;
 };
@@ -39,10 +40,10 @@ static void note_error(struct summary *summary, int err)
     snprintf(summary->story, sizeof summary->story, "%s", error_story(err) ? error_story(err) : "the leader failed");
 }
 
-/* Gives the size of the other group, and what holds for both. */
+/* Replaces this group's lineage by the size of the other group, and what holds for both. */
 static int exchange_summaries(struct comm *local, const struct partner *line, struct summary *theirs)
 {
-    struct summary own = {.size = local->size, .one_job = true, .one_node = true};
+    struct summary own = {.lineage = theirs->lineage, .size = local->size, .one_job = true, .one_node = true};
     int other_leader = group_process(line->comm->remote, line->rank);
 
     if (group_rank_of(local->local, other_leader) != MPI_UNDEFINED)
@@ -54,6 +55,7 @@ static int exchange_summaries(struct comm *local, const struct partner *line, st
     int err = exchange_bytes(line, &own, bytes, line, theirs, bytes);
     if (!err && (theirs->size < 1 || theirs->size > LARGEST_GROUP))
         err = error_new(MPI_ERR_INTERN, "the other leader says that its group has %d processes", theirs->size);
+    theirs->lineage += own.lineage;
     theirs->one_job = theirs->one_job && own.one_job;
     theirs->one_node = theirs->one_node && own.one_node;
     return err;
@@ -68,7 +70,7 @@ static int broadcast(struct comm *comm, void *bytes, size_t length, int root)
 
 static int learn_summary(struct comm *local, const struct leadership *leader, struct summary *summary)
 {
-    *summary = (struct summary){0};
+    *summary = (struct summary){.lineage = comm_next_lineage(local, BIRTH_BLOCKING)};
     if (local->rank == leader->rank) {
         int err = leader->error ? leader->error : exchange_summaries(local, &leader->line, summary);
         if (err) note_error(summary, err);
@@ -78,23 +80,23 @@ static int learn_summary(struct comm *local, const struct leadership *leader, st
     return err || !summary->error_class ? err : error_new(summary->error_class, "%s", summary->story);
 }
 
-static int introduce(const struct summary *summary, const char *record, size_t width, int *process, uint32_t *context)
+static int introduce(const struct summary *summary, const char *record, size_t width, int *process, int *held)
 {
     struct entrant entrant;
 
     memcpy(&entrant, record, width);
-    *context = entrant.context;
+    *held &= entrant.held;
     *process = entrant.process;
-    if (entrant.context >= CONTEXT_MEETINGS || (summary->one_job && (unsigned)entrant.process >= (unsigned)job.size))
+    if (summary->one_job && (unsigned)entrant.process >= (unsigned)job.size)
         return error_new(MPI_ERR_INTERN, "the other leader sent a damaged list of its group");
     return summary->one_job ? MPI_SUCCESS : device_introduce(&entrant.card, process);
 }
 
-/* Fills in the processes of the other group, and the context ids that they picked. */
+/* Fills in the processes of the other group, and narrows `*held` to what both groups hold. */
 static int learn_entrants(struct comm *local, const struct leadership *leader, const struct summary *summary,
-                          uint32_t context, int *processes, uint32_t *contexts)
+                          int *processes, int *held)
 {
-    struct entrant own = {.context = context, .process = job.rank};
+    struct entrant own = {.held = *held, .process = job.rank};
     size_t width = summary->one_job ? offsetof(struct entrant, card) : sizeof own;
     char *ours = memory_zeroed(local->size, width), *theirs = memory_zeroed(summary->size, width);
     int err = summary->one_job || summary->one_node ? MPI_SUCCESS : device_open_fabric();
@@ -105,26 +107,11 @@ static int learn_entrants(struct comm *local, const struct leadership *leader, c
         err = exchange_bytes(&leader->line, ours, local->size * width, &leader->line, theirs, summary->size * width);
     if (!err) err = broadcast(local, theirs, summary->size * width, leader->rank);
     for (int i = 0; i < summary->size && !err; i++)
-        err = introduce(summary, theirs + i * width, width, &processes[i], &contexts[i]);
+        err = introduce(summary, theirs + i * width, width, &processes[i], held);
+    for (int i = 0; i < local->size && !err; i++) *held &= *(const int *)(ours + i * width);
     free(ours);
     free(theirs);
     return err;
-}
-
-static int assemble(struct comm *local, uint32_t context, struct group *remote, const uint32_t *contexts,
-                    struct comm **inter)
-{
-    struct comm *within;
-    int err = group_overlap(remote, local->local) ? error_new(MPI_ERR_COMM, "the two groups overlap")
-                                                  : comm_duplicate_private(local, &within);
-
-    if (err) return err;
-    remote->session = object_retain(local->session);
-    *inter = comm_new(context, local->local, remote);
-    (*inter)->within = within;
-    comm_set_remote_contexts(*inter, contexts);
-    holder_set_errhandler(&(*inter)->holder, local->holder.errhandler);
-    return MPI_SUCCESS;
 }
 
 int intercomm_create(struct comm *local, const struct leadership *leader, struct comm **inter)
@@ -135,16 +122,21 @@ int intercomm_create(struct comm *local, const struct leadership *leader, struct
     *inter = NULL;
     if (err) return err;
 
-    uint32_t context = context_reserve(), *contexts = NEW_ARRAY(uint32_t, summary.size);
-    int *processes = NEW_ARRAY(int, summary.size);
-    err = learn_entrants(local, leader, &summary, context, processes, contexts);
+    struct bid bid;
+    bid_open(&bid, summary.lineage);
+
+    int *processes = NEW_ARRAY(int, summary.size), held = bid.held;
+    err = learn_entrants(local, leader, &summary, processes, &held);
     if (!err) {
         struct group *remote = group_of_processes(processes, summary.size);
-        err = assemble(local, context, remote, contexts, inter);
+
+        remote->session = object_retain(local->session);
+        if (group_overlap(remote, local->local))
+            err = error_new(MPI_ERR_COMM, "the two groups overlap");
+        else
+            *inter = comm_child_of(local, &bid, local->local, remote);
         object_release(remote);
     }
-    if (err) context_release(context);
-    free(contexts);
     free(processes);
-    return err;
+    return comm_conclude(err, &bid, held, inter);
 }

@@ -1,35 +1,26 @@
 #include "comm/meeting.h"
 
 #include "base/error.h"
-#include "base/memory.h"
+#include "coll/coll.h"
 #include "core/device.h"
 #include "runtime/runtime.h"
 
 #include <limits.h>
 
-/* SplitMix64's finaliser. */
-static uint64_t mix(uint64_t label, uint64_t word)
-{
-    uint64_t value = (label ^ word) + 0x9e3779b97f4a7c15;
-
-    value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
-    value = (value ^ value >> 27) * 0x94d049bb133111eb;
-    return value ^ value >> 31;
-}
-
 uint64_t label_add(uint64_t label, const void *bytes, size_t length)
 {
-    for (size_t i = 0; i < length; i++) label = mix(label, ((const unsigned char *)bytes)[i]);
+    for (size_t i = 0; i < length; i++) label = hash_add(label, ((const unsigned char *)bytes)[i]);
     return label;
 }
 
 uint64_t label_add_group(uint64_t label, const struct group *group)
 {
-    for (int rank = 0; rank < group->size; rank++) label = mix(label, device_identity_of(group_process(group, rank)));
+    for (int rank = 0; rank < group->size; rank++)
+        label = hash_add(label, device_identity_of(group_process(group, rank)));
     return label;
 }
 
-static struct partner meeting_of(struct group *group, uint64_t label)
+struct partner meeting_of(struct group *group, uint64_t label)
 {
     uint64_t hash = label_add_group(label, group);
     struct comm *comm = comm_new(CONTEXT_MEETINGS + hash % CONTEXT_MEETINGS, group, group);
@@ -62,22 +53,23 @@ int exchange_bytes(const struct partner *to, const void *outgoing, size_t outgoi
     return send_err ? send_err : err;
 }
 
-/* Bruck's algorithm: `known` holds the values from this rank's onwards, and doubles in each round. */
-int meeting_allgather(struct group *group, uint64_t label, uint32_t own, uint32_t *all)
+/* Dissemination, since hearing of a vote twice does no harm. A rank that has failed goes on, and tells the others. */
+int meeting_vote(const struct partner *meeting, struct vote *vote)
 {
-    struct partner to = meeting_of(group, label), from = to;
-    int size = group->size, rank = group->rank, err = MPI_SUCCESS;
-    uint32_t *known = NEW_ARRAY(uint32_t, size);
+    struct partner to = *meeting, from = to;
+    int size = to.comm->size, rank = to.comm->rank, err = MPI_SUCCESS;
 
-    known[0] = own;
-    for (int distance = 1; distance < size && !err; distance *= 2) {
-        size_t bytes = MIN(distance, size - distance) * sizeof *known;
+    for (int distance = 1; distance < size; distance *= 2) {
+        struct vote theirs;
+
         to.rank = (rank + size - distance) % size;
         from.rank = (rank + distance) % size;
-        err = exchange_bytes(&to, known, bytes, &from, known + distance, bytes);
+
+        int lost = exchange_bytes(&to, vote, sizeof *vote, &from, &theirs, sizeof theirs);
+        if (!lost && theirs.failed && !err) lost = error_passed_on(from.rank);
+        if (!err) err = lost;
+        *vote = err ? (struct vote){.failed = true}
+                    : (struct vote){.lineage = MAX(vote->lineage, theirs.lineage), .held = vote->held & theirs.held};
     }
-    for (int i = 0; i < size; i++) all[(rank + i) % size] = known[i];
-    free(known);
-    object_release(to.comm);
     return err;
 }

@@ -8,8 +8,18 @@
 uint64_t label_add(uint64_t label, const void *bytes, size_t length);
 uint64_t label_add_group(uint64_t label, const struct group *group);
 
-/* Collective over `group`: one value from each member. */
-int meeting_allgather(struct group *group, uint64_t label, uint32_t own, uint32_t *all);
+/* A meeting of all of `group`. The caller releases its communicator. */
+struct partner meeting_of(struct group *group, uint64_t label);
+
+/* What the members bring to a new communicator. */
+struct vote {
+    uint64_t lineage; /* the highest wins */
+    int held;         /* of a bid */
+    int failed;
+};
+
+/* Collective over the meeting. Replaces each member's vote by the outcome. */
+int meeting_vote(const struct partner *meeting, struct vote *vote);
 
 /* A line to another process, which does the same. The caller releases its communicator. */
 struct partner meeting_with(int process, uint64_t label);

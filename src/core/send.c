@@ -3,8 +3,7 @@
 
 static ALWAYS_INLINE struct packet_head head_of(const struct partner *to, enum packet_kind kind)
 {
-    return (struct packet_head){kind, wire_context(comm_context_of(to->comm, to->rank), to->channel), to->comm->rank,
-                                to->tag};
+    return (struct packet_head){kind, wire_context(to->comm->context, to->channel), to->comm->rank, to->tag};
 }
 
 /* The fast path. Returns the peer if the message has left. */

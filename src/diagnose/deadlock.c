@@ -155,13 +155,17 @@ static void note_strangers(const struct request *request, void *found)
     *(bool *)found |= comm_has_strangers(request->partner.comm);
 }
 
+static void note_strangers_in(struct comm *comm, void *found)
+{
+    *(bool *)found |= comm_has_strangers(comm);
+}
+
 static bool is_connected(void)
 {
     bool found = false;
 
     inspect_unmatched(note_strangers, &found);
-    for (uint32_t context = 0; context < comm_context_limit() && !found; context++)
-        found = comm_of_context(context) && comm_has_strangers(comm_of_context(context));
+    comms_visit(note_strangers_in, &found);
     return found;
 }
 

@@ -1,67 +1,14 @@
 #include "object/comm.h"
 
+#include "base/error.h"
 #include "base/memory.h"
+#include "runtime/runtime.h"
 
-#include <string.h>
-
-enum { WORD_BITS = 64 };
-
-static struct {
-    uint64_t *taken;     /* a bit for each id */
-    struct comm **comms; /* by id */
-    uint32_t words;
-    uint32_t first_open_word; /* those before it are full */
-    void (*forget)(uint32_t context);
-} contexts;
-
-static void grow_contexts(void)
-{
-    size_t old = contexts.words, words = MAX(2 * old, 1);
-
-    contexts.taken = memory_resize(contexts.taken, words, sizeof *contexts.taken);
-    contexts.comms = memory_resize(contexts.comms, words * WORD_BITS, sizeof *contexts.comms);
-    memset(contexts.taken + old, 0, (words - old) * sizeof *contexts.taken);
-    memset(contexts.comms + old * WORD_BITS, 0, (words - old) * WORD_BITS * sizeof *contexts.comms);
-    contexts.taken[0] |= (1 << CONTEXTS_FIXED) - 1;
-    contexts.words = words;
-}
-
-uint32_t context_reserve(void)
-{
-    uint32_t word = contexts.first_open_word;
-
-    while (word < contexts.words && contexts.taken[word] == UINT64_MAX) word++;
-    if (word == contexts.words) grow_contexts();
-    contexts.first_open_word = word;
-
-    int bit = __builtin_ctzll(~contexts.taken[word]);
-    contexts.taken[word] |= UINT64_C(1) << bit;
-    return word * WORD_BITS + bit;
-}
-
-void context_release(uint32_t context)
-{
-    if (context >= CONTEXT_MEETINGS) return;
-    contexts.comms[context] = NULL;
-    if (context < CONTEXTS_FIXED) return;
-    if (contexts.forget) contexts.forget(context);
-    contexts.taken[context / WORD_BITS] &= ~(UINT64_C(1) << context % WORD_BITS);
-    contexts.first_open_word = MIN(contexts.first_open_word, context / WORD_BITS);
-}
+static void (*forget_context)(uint32_t context);
 
 void context_on_release(void (*forget)(uint32_t context))
 {
-    contexts.forget = forget;
-}
-
-struct comm *comm_of_context(uint32_t context)
-{
-    return context < comm_context_limit() ? contexts.comms[context] : NULL;
-}
-
-uint32_t comm_context_limit(void)
-{
-    return contexts.words * WORD_BITS;
+    forget_context = forget;
 }
 
 static void destroy(struct object *object)
@@ -76,10 +23,18 @@ static void destroy(struct object *object)
     object_release(comm->local);
     object_release(comm->remote);
     object_release(comm->session);
-    context_release(comm->context);
+    if (comm->entry.comm) context_remove(&comm->entry);
+    if (comm->entry.context >= CONTEXT_TURNS && forget_context) forget_context(comm->context);
     holder_clear(&comm->holder);
-    free(comm->remote_contexts);
     free(comm);
+}
+
+static void take_context(struct comm *comm, uint32_t context, uint64_t lineage)
+{
+    comm->context = context;
+    comm->lineage = lineage;
+    comm->entry = (struct context_entry){.comm = comm, .context = context};
+    context_enter(&comm->entry);
 }
 
 struct comm *comm_new(uint32_t context, struct group *local, struct group *remote)
@@ -92,19 +47,30 @@ struct comm *comm_new(uint32_t context, struct group *local, struct group *remot
                           .local = object_retain(local),
                           .remote = object_retain(remote),
                           .context = context,
-                          .remote_context = context,
                           .session = object_retain(local->session)};
     holder_init(&comm->holder, OBJECT_COMM, destroy, errhandler_predefined(MPI_ERRORS_ARE_FATAL));
-    if (!contexts.words) grow_contexts();
-    if (context < CONTEXT_MEETINGS) contexts.comms[context] = comm;
+    if (context < CONTEXT_MEETINGS)
+        take_context(comm, context, hash_add(hash_add(job.id, context), local->first) * CONTEXT_TURNS);
     return comm;
 }
 
-void comm_set_remote_contexts(struct comm *comm, const uint32_t *picked)
+uint64_t comm_next_lineage(struct comm *parent, enum birth birth)
 {
-    int same = 1;
+    uint64_t number = ++parent->children[birth];
 
-    while (same < comm->remote_size && picked[same] == picked[0]) same++;
-    comm->remote_context = picked[0];
-    if (same < comm->remote_size) comm->remote_contexts = memory_duplicate(picked, comm->remote_size * sizeof *picked);
+    return hash_add(parent->lineage, number * BIRTHS + birth) * CONTEXT_TURNS +
+           (parent->lineage + number) % CONTEXT_TURNS;
+}
+
+int comm_settle(struct comm *comm, struct bid *bid, int held_by_all)
+{
+    int common = bid->held & held_by_all;
+
+    bid_close(bid);
+    if (!comm) return MPI_SUCCESS;
+    if (unlikely(!common))
+        return error_new(MPI_ERR_OTHER, "the ranks have no context id free in common\nFree some communicators.");
+    take_context(comm, bid->entries[__builtin_ctz(common)].context, bid->lineage);
+    if (comm->within) take_context(comm->within, comm->context + CONTEXT_WITHIN, ~bid->lineage);
+    return MPI_SUCCESS;
 }

@@ -11,6 +11,7 @@ void persistent_ones_start_in_any_order(void);
 void arguments_may_be_freed_while_pending(void);
 void roots_run_ahead_of_slow_ranks(void);
 void more_busy_communicators_than_arenas(void);
+void forms_never_match_each_other(void);
 void addresses_may_be_absolute(void);
 
 /* errors.c */

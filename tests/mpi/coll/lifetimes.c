@@ -1,6 +1,7 @@
 /* Collectives that overlap, outlive their arguments, or get out of step. */
 #include "cases.h"
 #include "support/expect.h"
+#include "trial.h"
 
 #include <time.h>
 #include <unistd.h>
@@ -182,4 +183,24 @@ void addresses_may_be_absolute(void)
     MPI_Bcast(MPI_BOTTOM, 1, absolute, 0, MPI_COMM_WORLD);
     EXPECT_EQUAL(value, 5);
     MPI_Type_free(&absolute);
+}
+
+/* The standard wants one order on all ranks, but programs rely on other MPIs' keeping the forms apart. */
+void forms_never_match_each_other(void)
+{
+    for (int i = 0; i < 60; i++) {
+        int operands[FORMS] = {1, 10, 100}, sums[FORMS] = {0};
+        MPI_Request requests[2];
+        int first = (world_rank + i) % FORMS;
+
+        if (first == 2) MPI_Allreduce(&operands[0], &sums[0], 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+        if (first) MPI_Iallreduce(&operands[1], &sums[1], 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &requests[0]);
+        MPI_Allreduce_init(&operands[2], &sums[2], 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL, &requests[1]);
+        MPI_Start(&requests[1]);
+        if (!first) MPI_Iallreduce(&operands[1], &sums[1], 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &requests[0]);
+        if (first != 2) MPI_Allreduce(&operands[0], &sums[0], 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+        MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+        MPI_Request_free(&requests[1]);
+        for (int form = 0; form < FORMS; form++) EXPECT_EQUAL(sums[form], operands[form] * world_size);
+    }
 }

@@ -147,4 +147,5 @@ TEST_MAIN(MPI_THREAD_SINGLE, CASE(intracommunicators), CASE(intercommunicators),
           CASE(pairs_with_padding_are_reduced), CASE(no_rank_leaves_a_barrier_early), CASE(many_are_pending_at_once),
           CASE(persistent_ones_start_in_any_order), CASE(arguments_may_be_freed_while_pending),
           CASE(roots_run_ahead_of_slow_ranks), CASE(more_busy_communicators_than_arenas),
-          CASE(addresses_may_be_absolute), CASE(bad_arguments_are_refused), CASE(sizes_that_differ_are_errors))
+          CASE(forms_never_match_each_other), CASE(addresses_may_be_absolute), CASE(bad_arguments_are_refused),
+          CASE(sizes_that_differ_are_errors))
