@@ -31,7 +31,9 @@ target_compile_definitions(mpicc PRIVATE
     WEFT_FORTRAN_FLAGS="${WEFT_FORTRAN_FLAGS}"
     WEFT_SANITIZER_FLAGS="${WEFT_SANITIZER_FLAGS}")
 
-weft_tool(weft-info info.c)
+# Its check is an MPI program that also asks the rooms below MPI, so it has all of the library's objects.
+file(GLOB check_sources CONFIGURE_DEPENDS check/*.c)
+weft_tool(weft-info info.c ${check_sources} $<TARGET_OBJECTS:weft_objects>)
 target_compile_definitions(weft-info PRIVATE WEFT_FABRIC_VERSION="${FABRIC_VERSION}"
     WEFT_BUILD="${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION} as $<CONFIG>")
 set_target_properties(weft-info PROPERTIES BUILD_RPATH "${FABRIC_LIBRARY_DIRS}" INSTALL_RPATH "${FABRIC_LIBRARY_DIRS}")

@@ -7,11 +7,14 @@
 #include "ofi/describe.h"
 #include "runtime/hardware.h"
 #include "runtime/runtime.h"
+#include "tools/check/check.h"
 #include "tools/tool.h"
 
 #include <pmix.h>
 
-#define USAGE "usage: weft-info [versions] [topology] [providers] [settings], or --markdown for the page of settings"
+#define USAGE                                                                                                 \
+    "usage: weft-info [versions] [topology] [providers] [settings], or --markdown for the page of settings\n" \
+    "       srun weft-info check [--all] [--timeout TIME], to test the nodes of a job"
 
 static void print_versions(void)
 {
@@ -126,6 +129,8 @@ int main(int argc, char **argv)
 {
     bool is_wanted[COUNT_OF(sections)] = {0};
 
+    if (argc > 1 && text_find_choice(argv[1] + strspn(argv[1], "-"), "check") == 0)
+        check_nodes(argv + 2, print_versions);
     for (int i = 1; i < argc; i++) is_wanted[find_section(argv[i]) - sections] = true;
 
     int err = settings_load();
