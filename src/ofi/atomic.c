@@ -5,6 +5,9 @@
 #include <rdma/fi_atomic.h>
 #include <string.h>
 
+/* The operands of one call. opx claims that there is no limit. */
+enum { MOST_ITEMS = 8192 };
+
 /* The operands are copied, so that one registration covers them and the results. */
 struct atomic_buffer {
     struct fi_msg_atomic message;
@@ -74,7 +77,7 @@ size_t ofi_atomic_limit(const struct fabric *fabric, MPI_Op op, MPI_Datatype typ
 
     int error = fabric_op == FI_CSWAP ? fi_compare_atomicvalid(fabric->endpoint, fabric_type, fabric_op, &limit)
                                       : fi_fetch_atomicvalid(fabric->endpoint, fabric_type, fabric_op, &limit);
-    return error ? 0 : limit;
+    return error ? 0 : MIN(limit, MOST_ITEMS);
 }
 
 int atomic_prepare(struct fabric *fabric, const struct atomic *atomic, struct atomic_buffer **prepared)

@@ -2,6 +2,7 @@
 
 #include "base/compiler.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <netinet/in.h>
 #include <string.h>
@@ -25,18 +26,35 @@ bool interface_is_a_detour(const char *name)
     return false;
 }
 
-int device_distance(hwloc_topology_t topology, hwloc_const_cpuset_t binding, const char *name)
+const char *opx_unit_of(const char *device)
 {
-    for (hwloc_obj_t device = NULL; (device = hwloc_get_next_osdev(topology, device));) {
-        if (!device->name || strcmp(device->name, name) != 0) continue;
+    size_t prefix = strlen("hfi1_");
 
-        int distance = 0;
-        for (hwloc_obj_t home = hwloc_get_non_io_ancestor_obj(topology, device);
-             home && !hwloc_bitmap_intersects(home->cpuset, binding); home = home->parent)
-            distance++;
-        return distance;
-    }
-    return INT_MAX;
+    return !strncmp(device, "hfi1_", prefix) && isdigit((unsigned char)device[prefix]) ? device + prefix : NULL;
+}
+
+static hwloc_obj_t find_device(hwloc_topology_t topology, const char *name, const struct fi_pci_attr *pci)
+{
+    hwloc_obj_t device =
+        pci ? hwloc_get_pcidev_by_busid(topology, pci->domain_id, pci->bus_id, pci->device_id, pci->function_id) : NULL;
+
+    if (device) return device;
+    while ((device = hwloc_get_next_osdev(topology, device)))
+        if (device->name && !strcmp(device->name, name)) break;
+    return device;
+}
+
+int device_distance(hwloc_topology_t topology, hwloc_const_cpuset_t binding, const char *name,
+                    const struct fi_pci_attr *pci)
+{
+    hwloc_obj_t device = find_device(topology, name, pci);
+    int distance = 0;
+
+    if (!device) return INT_MAX;
+    for (hwloc_obj_t home = hwloc_get_non_io_ancestor_obj(topology, device);
+         home && !hwloc_bitmap_intersects(home->cpuset, binding); home = home->parent)
+        distance++;
+    return distance;
 }
 
 int nearest_in_turn(const int *distances, int count, int turn)

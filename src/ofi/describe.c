@@ -16,8 +16,7 @@ static void describe_candidates(FILE *out)
     }
     fprintf(out, "  libfabric %u.%u, best first:\n", FI_MAJOR(libfabric.version()), FI_MINOR(libfabric.version()));
     for (int i = 0; i < count; i++)
-        fprintf(out, "    %s (%s)\n", candidates[i].info->fabric_attr->prov_name,
-                candidates[i].info->domain_attr->name);
+        fprintf(out, "    %s (%s)\n", candidates[i].info->fabric_attr->prov_name, candidates[i].device);
     provider_free_candidates(candidates, count);
 }
 

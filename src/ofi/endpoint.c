@@ -1,8 +1,9 @@
-/* Opens and closes the endpoint, resolves peers, and reads the completion queue. */
+/* Opens and closes the endpoint, and reads the completion queue. */
 #include "base/error.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/settings.h"
+#include "ofi/descriptors.h"
 #include "ofi/fabric.h"
 #include "ofi/library.h"
 #include "ofi/verbs.h"
@@ -10,18 +11,23 @@
 
 #include <limits.h>
 #include <rdma/fi_cm.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
 
 enum { COMPLETIONS_AT_ONCE = 16, EMPTY_POLLS_PER_WATCH = 16 };
 
-static int explain(const struct fabric *fabric, int error_class, const char *what, int error, const char *cure)
-{
-    const char *diagnosis = fabric->traits->medium == MEDIUM_RDMA ? verbs_diagnosis() : NULL;
+/* Some providers claim no limits. They may still count bytes in an int, and they keep what they are given. */
+enum { LARGEST_FRAGMENT = 1 << 30, LONGEST_QUEUE = 1 << 16, MOST_TRANSMITS = 4096 };
 
-    if (diagnosis) cure = diagnosis;
-    return error_new(error_class, "%s with %s: %s\n%s", what, fabric->name, libfabric.strerror(abs(error)), cure);
+int fabric_explain(const struct fabric *fabric, int error_class, const char *what, int error, const char *cure)
+{
+    const char *diagnosis = descriptors_diagnosis();
+
+    if (!diagnosis && fabric->traits->medium == MEDIUM_RDMA) diagnosis = verbs_diagnosis();
+    return error_new(error_class, "%s with %s: %s\n%s", what, fabric->name, libfabric.strerror(abs(error)),
+                     diagnosis ? diagnosis : cure);
 }
 
 int fabric_error(const struct fabric *fabric, int error, const char *doing)
@@ -29,24 +35,8 @@ int fabric_error(const struct fabric *fabric, int error, const char *doing)
     char what[128];
 
     snprintf(what, sizeof what, "cannot %s", doing);
-    return explain(fabric, abs(error) == FI_ENOMEM ? MPI_ERR_NO_MEM : MPI_ERR_OTHER, what, error,
-                   "FI_LOG_LEVEL=warn makes libfabric say more.");
-}
-
-int fabric_lose(struct ofi_link *link, int error)
-{
-    struct fabric *fabric = link->fabric;
-    char from[96], to[96], what[256];
-
-    fi_av_straddr(fabric->peers, fabric->address.name, from, &(size_t){sizeof from});
-    fi_av_straddr(fabric->peers, link->address->name, to, &(size_t){sizeof to});
-    snprintf(what, sizeof what, "no way from %s to %s", from, to);
-
-    int err = explain(fabric, MPI_ERR_PROC_ABORTED, what, error,
-                      "Check that its node is up and that no firewall is between the two. WEFT_DEVICE "
-                      "chooses another network, and WEFT_PEER_TIMEOUT how long to try.");
-    fabric->options.lose(fabric->options.context, link, err);
-    return err;
+    return fabric_explain(fabric, abs(error) == FI_ENOMEM ? MPI_ERR_NO_MEM : MPI_ERR_OTHER, what, error,
+                          "FI_LOG_LEVEL=warn makes libfabric say more.");
 }
 
 uint64_t fabric_random(void)
@@ -76,7 +66,9 @@ static int arrange_removal(struct fabric *fabric)
 static int open_endpoint(struct fabric *fabric)
 {
     struct fi_info *info = fabric->info;
-    struct fi_cq_attr queue = {.format = FI_CQ_FORMAT_TAGGED, .size = info->tx_attr->size + info->rx_attr->size};
+    /* Its size is the provider's to choose: cxi's also takes the events of unexpected messages, and must not overflow.
+     */
+    struct fi_cq_attr queue = {.format = FI_CQ_FORMAT_TAGGED};
     struct fi_av_attr table = {.type = info->domain_attr->av_type};
     int error = libfabric.fabric(info->fabric_attr, &fabric->fabric, NULL);
 
@@ -91,8 +83,24 @@ static int open_endpoint(struct fabric *fabric)
     return error ? fabric_error(fabric, error, "open an endpoint") : MPI_SUCCESS;
 }
 
-static int open_candidate(struct fabric *fabric, const struct candidate *candidate, const struct ofi_options *options)
+static int learn_address(struct fabric *fabric, const struct candidate *candidate)
 {
+    struct ofi_address *address = &fabric->address;
+    const char *provider = fabric->info->fabric_attr->prov_name;
+
+    address->secret = fabric_random() & TAG_REST;
+    address->network = candidate->network;
+    address->rxm_buffer = strstr(provider, "ofi_rxm") ? libfabric.rxm_buffer : 0;
+    snprintf(address->provider, sizeof address->provider, "%s", provider);
+    snprintf(address->device, sizeof address->device, "%s", candidate->device);
+
+    int error = fi_getname(&fabric->endpoint->fid, address->name.bytes, &(size_t){sizeof address->name});
+    return error ? fabric_error(fabric, error, "learn this process's address") : MPI_SUCCESS;
+}
+
+static int open_candidate(const struct candidate *candidate, const struct ofi_options *options, struct fabric **opened)
+{
+    struct fabric *fabric = NEW(struct fabric);
     struct fi_info *info = libfabric.dupinfo(candidate->info);
     uint64_t after_writes = FI_ORDER_SAW | FI_ORDER_RAW | FI_ORDER_WAW;
     bool registers_locally = info->domain_attr->mr_mode & FI_MR_LOCAL;
@@ -104,40 +112,50 @@ static int open_candidate(struct fabric *fabric, const struct candidate *candida
         .abilities = {.writes_need_a_read = candidate->traits->writes_need_a_read,
                       .orders_writes = (info->tx_attr->msg_order & after_writes) == after_writes,
                       .bulk_by_read = registers_locally},
-        .secret = fabric_random() & TAG_REST,
-        .receives_free = info->rx_attr->size,
+        .inject_size = info->tx_attr->inject_size,
+        .fragment_limit = MIN(info->ep_attr->max_msg_size, LARGEST_FRAGMENT),
+        .registers_locally = registers_locally,
+        .receives_free = (int64_t)MIN(info->rx_attr->size, LONGEST_QUEUE),
+        .transmits_free = (int64_t)MIN(info->tx_attr->size, MOST_TRANSMITS),
     };
     list_init(&fabric->links);
     list_init(&fabric->regions);
     list_init(&fabric->stalled_links);
     list_init(&fabric->spare_fragments);
     list_init(&fabric->abandoned_fragments);
-    snprintf(fabric->name, sizeof fabric->name, "%s (%s)", info->fabric_attr->prov_name, info->domain_attr->name);
+    pacing_open(fabric);
+    snprintf(fabric->name, sizeof fabric->name, "%s (%s)", info->fabric_attr->prov_name, candidate->device);
+    if (fabric->traits->medium == MEDIUM_SOCKETS) descriptors_raise_limit();
 
     int err = open_endpoint(fabric);
-    if (err) return err;
-
-    struct ofi_address *address = &fabric->address;
-    address->secret = fabric->secret;
-    address->packet_limit = options->packet_limit ? options->packet_limit : fabric->traits->packet_limit;
-    address->packet_limit = MIN(address->packet_limit, info->ep_attr->max_msg_size - CACHE_LINE);
-    snprintf(address->provider, sizeof address->provider, "%s", info->fabric_attr->prov_name);
-    snprintf(address->device, sizeof address->device, "%s", info->domain_attr->name);
-    int error = fi_getname(&fabric->endpoint->fid, address->name, &(size_t){sizeof address->name});
-    return error ? fabric_error(fabric, error, "learn this process's address")
-                 : packets_open(fabric, address->packet_limit);
+    if (!err) err = learn_address(fabric, candidate);
+    if (!err) err = packets_open(fabric);
+    if (err)
+        ofi_close(fabric);
+    else
+        *opened = fabric;
+    return err;
 }
 
-static void warn_of_unused_device(const struct fabric *fabric, int failure)
+/* `best` would not open, for the reason `failure`, unless that is 0. */
+static void warn_of_second_best(const struct fabric *fabric, const struct candidate *best, int failure)
 {
+    static atomic_flag warned = ATOMIC_FLAG_INIT;
     int ports;
     const struct rdma_port *port = verbs_ports(&ports);
     const char *reason = failure ? error_story(failure) : verbs_diagnosis();
+    bool on_sockets = fabric->traits->medium == MEDIUM_SOCKETS;
 
-    if (!ports || job.local_rank || getenv("FI_PROVIDER") || *settings.device) return;
-    log_message("warning: this node has the RDMA device %s, but falls back to %s, which is much slower\n%s",
-                port->device, fabric->name,
-                reason ? reason : "This libfabric has no provider for the device; see weft-info.");
+    if (job.local_rank || atomic_flag_test_and_set(&warned)) return;
+    if (fabric->address.rxm_buffer && libfabric.short_of_locked_memory && !on_sockets)
+        log_message("warning: %s has to make do with small buffers, which is slower\n%s", fabric->name, reason);
+    if (getenv("FI_PROVIDER") || *settings.device) return;
+    if (ports && on_sockets)
+        log_message("warning: this node has the RDMA device %s, but falls back to %s, which is much slower\n%s",
+                    port->device, fabric->name,
+                    reason ? reason : "This libfabric has no provider for the device; see weft-info.");
+    else if (best->traits != fabric->traits && best->traits->medium == MEDIUM_RDMA)
+        log_message("warning: this node falls back to %s\n%s", fabric->name, reason);
 }
 
 int ofi_open(const struct ofi_options *options, struct fabric **opened, struct ofi_address *address)
@@ -147,17 +165,13 @@ int ofi_open(const struct ofi_options *options, struct fabric **opened, struct o
     int count, first_failure = provider_candidates(options->one_host, &candidates, &count);
 
     if (first_failure) return first_failure;
-    for (int i = 0; i < count; i++) {
-        fabric = NEW(struct fabric);
-        int err = open_candidate(fabric, &candidates[i], options);
-        if (!err) break;
-        ofi_close(fabric);
-        fabric = NULL;
+    for (int i = 0; i < count && !fabric; i++) {
+        int err = open_candidate(&candidates[i], options, &fabric);
         if (!first_failure) first_failure = err;
     }
+    if (fabric) warn_of_second_best(fabric, candidates, first_failure);
     provider_free_candidates(candidates, count);
     if (!fabric) return first_failure;
-    if (fabric->traits->medium == MEDIUM_SOCKETS) warn_of_unused_device(fabric, first_failure);
     *opened = fabric;
     *address = fabric->address;
     return MPI_SUCCESS;
@@ -174,7 +188,8 @@ void ofi_close(struct fabric *fabric)
     if (fabric->completions) fi_close(&fabric->completions->fid);
     if (fabric->domain) fi_close(&fabric->domain->fid);
     if (fabric->fabric) fi_close(&fabric->fabric->fid);
-    packets_free(fabric);
+    pool_close(&fabric->pool);
+    free(fabric->departed);
     libfabric.freeinfo(fabric->info);
     free(fabric);
 }
@@ -187,43 +202,6 @@ const char *ofi_name(const struct fabric *fabric)
 const struct ofi_abilities *ofi_abilities(const struct fabric *fabric)
 {
     return &fabric->abilities;
-}
-
-int ofi_check_reach(const struct ofi_address *own, const struct ofi_address *other, const char *whose)
-{
-    if (!strncmp(other->provider, own->provider, sizeof own->provider)) return MPI_SUCCESS;
-    return error_new(
-        MPI_ERR_OTHER,
-        "%s uses the provider \"%.15s\" (%.19s), and this rank \"%s\" (%s)\nSet FI_PROVIDER to one that all "
-        "nodes have, or see with weft-info what a node lacks.",
-        whose, other->provider, other->device, own->provider, own->device);
-}
-
-int ofi_connect(struct fabric *fabric, struct ofi_link *link, const struct ofi_address *address)
-{
-    int err = ofi_check_reach(&fabric->address, address, "it");
-    if (err) return err;
-
-    int inserted = fi_av_insert(fabric->peers, address->name, 1, &link->handle, 0, NULL);
-    if (inserted != 1) return fabric_error(fabric, inserted ? inserted : FI_EADDRNOTAVAIL, "resolve its address");
-    link->secret = address->secret & TAG_REST;
-    link->state = LINK_RESOLVED;
-    link->fabric = fabric;
-    link->address = address;
-    list_append(&fabric->links, &link->connected);
-    list_init(&link->transfers_waiting);
-    list_init(&link->transfers_posted);
-    return MPI_SUCCESS;
-}
-
-void ofi_disconnect(struct ofi_link *link, int error)
-{
-    packets_forget(link);
-    if (link->state == LINK_UNUSED) return;
-    link->state = LINK_UNUSED;
-    transfers_abandon(link, error);
-    watch_stop(link);
-    list_remove(&link->connected);
 }
 
 static bool finish_failure(struct fabric *fabric)
@@ -243,11 +221,11 @@ bool ofi_poll(struct fabric *fabric)
     struct fi_cq_tagged_entry completions[COMPLETIONS_AT_ONCE];
 
     packets_repost(fabric);
-    bool resumed = transfers_resume(fabric);
+    bool resumed = links_are_stalled(fabric) && links_resume(fabric);
     ssize_t count = fi_cq_read(fabric->completions, completions, COMPLETIONS_AT_ONCE);
     if (unlikely(count == -FI_EAVAIL)) return finish_failure(fabric);
     if (count <= 0) {
-        if (++fabric->empty_polls % EMPTY_POLLS_PER_WATCH == 0) watch_links(fabric);
+        if (++fabric->empty_polls % EMPTY_POLLS_PER_WATCH == 0) watch(fabric);
         return resumed;
     }
     fabric->completion_count += count;
@@ -265,5 +243,5 @@ bool ofi_is_sending(const struct fabric *fabric)
 
 bool ofi_needs_polling(const struct fabric *fabric)
 {
-    return fabric->in_flight > 0 || fabric->open_regions > 0;
+    return fabric->in_flight > 0 || fabric->open_regions > 0 || links_are_stalled(fabric);
 }

@@ -1,6 +1,8 @@
 #include "ofi/library.h"
 
 #include "base/error.h"
+#include "base/settings.h"
+#include "ofi/choice.h"
 #include "ofi/verbs.h"
 #include "runtime/runtime.h"
 
@@ -8,42 +10,91 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     SMALLEST_UNIVERSE = 16,
+    LARGEST_UNIVERSE = 1024, /* libfabric's own default. More peers than this still connect. */
     RXM_COMPLETIONS_PER_PEER = 256,
-    RXM_SHARED_RECEIVES = 4096,
-    PEERS_WORTH_SHARING = 32, /* whose own receive queues take as much memory as the shared one */
+    RXM_BUFFER = 12 << 10, /* its own default of 16 KiB costs a rank 8 MiB more */
+    SMALLEST_RXM_BUFFER = 512,
+    RXM_BUFFER_OVERHEAD = 512,
+    RXM_BUFFERS_AT_ONCE = 1024, /* it allocates, fills and locks this many to send, and as many to receive */
+    RXM_OWN_RECEIVES = 128,
+    RXM_SHARED_RECEIVES = 512, /* the others of the first lot are for unexpected packets */
+    PEERS_WORTH_SHARING = 32,
 };
 
 struct libfabric libfabric;
 
-/* rxm sizes a completion queue by the universe, and cannot open one that is larger than the device allows. */
+static void set_number(const char *variable, long value)
+{
+    char text[24];
+
+    snprintf(text, sizeof text, "%ld", value);
+    setenv(variable, text, 0);
+}
+
+/* rxm sizes a completion queue by the universe. It is locked memory, and cannot be larger than the device allows. */
 static int universe_size(void)
 {
-    int count, size = MAX(job.size, SMALLEST_UNIVERSE);
+    int count, size = MIN(MAX(job.size, SMALLEST_UNIVERSE), LARGEST_UNIVERSE);
     const struct rdma_port *ports = verbs_ports(&count);
 
     for (int i = 0; i < count; i++)
         size = MIN(size, MAX((ports[i].completion_limit - RXM_SHARED_RECEIVES) / RXM_COMPLETIONS_PER_PEER, 1));
-    return size;
+    return libfabric.short_of_locked_memory ? SMALLEST_UNIVERSE : size;
+}
+
+static bool may_use_verbs(void)
+{
+    const char *wanted = getenv("FI_PROVIDER");
+
+    return !wanted || !*wanted || (*wanted == '^') != (strcasestr(wanted, "verbs") != NULL);
+}
+
+static bool rxm_fits(size_t buffer, size_t lockable)
+{
+    return (buffer + RXM_BUFFER_OVERHEAD) * 2 * RXM_BUFFERS_AT_ONCE <= lockable / 2;
+}
+
+/* Under a limit that even the smallest buffers exceed, the shared queue makes verbs fail to open, in time for another
+ * provider to be tried. */
+static void size_rxm(void)
+{
+    size_t lockable = may_use_verbs() ? verbs_lockable_bytes() : SIZE_MAX, buffer = RXM_BUFFER;
+
+    while (buffer > SMALLEST_RXM_BUFFER && !rxm_fits(buffer, lockable)) buffer = MAX(buffer / 2, SMALLEST_RXM_BUFFER);
+    libfabric.short_of_locked_memory = buffer < RXM_BUFFER;
+    if (libfabric.short_of_locked_memory) set_number("FI_MR_CACHE_MAX_SIZE", (long)lockable / 8);
+    set_number("FI_OFI_RXM_BUFFER_SIZE", rxm_fits(buffer, lockable) ? (long)buffer : RXM_BUFFER);
+
+    const char *chosen = getenv("FI_OFI_RXM_BUFFER_SIZE");
+    libfabric.rxm_buffer = chosen ? strtoul(chosen, NULL, 0) : 0;
+
+    bool shares = job.size > PEERS_WORTH_SHARING || libfabric.short_of_locked_memory;
+    bool user_decides = getenv("FI_OFI_RXM_USE_SRX");
+    if (shares) setenv("FI_OFI_RXM_USE_SRX", "1", 0);
+    if (!user_decides) set_number("FI_OFI_RXM_MSG_RX_SIZE", shares ? RXM_SHARED_RECEIVES : RXM_OWN_RECEIVES);
+    set_number("FI_UNIVERSE_SIZE", universe_size());
 }
 
 /* libfabric reads these once, as it loads. The user's own values stand. */
 static void set_environment(void)
 {
-    char universe[16], uuid[40], bare_uuid[40];
+    char uuid[40], bare_uuid[40];
 
-    snprintf(universe, sizeof universe, "%d", universe_size());
     snprintf(uuid, sizeof uuid, "%08x-7765-6674-0000-000000000000", job.id);
     snprintf(bare_uuid, sizeof bare_uuid, "%08x776566740000000000000000", job.id);
 
     const char *const variables[][2] = {
-        {"FI_UNIVERSE_SIZE", universe},
         {"FI_PSM2_UUID", uuid},
         {"FI_PSM3_UUID", uuid},
         {"FI_OPX_UUID", bare_uuid},
         {"FI_PSM2_NAME_SERVER", "0"},
+        /* These abort when a first packet finds its receiver computing for a few seconds. */
+        {"FI_PSM2_CONN_TIMEOUT", "0"},
+        {"FI_PSM3_CONN_TIMEOUT", "0"},
         /* Libraries that come in with libfabric would otherwise take over signals and rebind the process. */
         {"IPATH_NO_BACKTRACE", "1"},
         {"HFI_NO_BACKTRACE", "1"},
@@ -52,7 +103,10 @@ static void set_environment(void)
         {"PSM3_NO_CPUAFFINITY", "1"},
     };
     for (size_t i = 0; i < COUNT_OF(variables); i++) setenv(variables[i][0], variables[i][1], 0);
-    if (job.size > PEERS_WORTH_SHARING) setenv("FI_OFI_RXM_USE_SRX", "1", 0);
+    size_rxm();
+
+    const char *unit = opx_unit_of(settings.device);
+    if (unit) setenv("FI_OPX_HFI_SELECT", unit, 0);
 }
 
 static int load(void)
@@ -63,9 +117,12 @@ static int load(void)
     if (!library)
         return error_new(MPI_ERR_OTHER, "cannot load libfabric: %s\nInstall it, or add its folder to LD_LIBRARY_PATH.",
                          dlerror());
-    libfabric =
-        (struct libfabric){dlsym(library, "fi_getinfo"), dlsym(library, "fi_freeinfo"), dlsym(library, "fi_dupinfo"),
-                           dlsym(library, "fi_fabric"),  dlsym(library, "fi_strerror"), dlsym(library, "fi_version")};
+    libfabric.getinfo = dlsym(library, "fi_getinfo");
+    libfabric.freeinfo = dlsym(library, "fi_freeinfo");
+    libfabric.dupinfo = dlsym(library, "fi_dupinfo");
+    libfabric.fabric = dlsym(library, "fi_fabric");
+    libfabric.strerror = dlsym(library, "fi_strerror");
+    libfabric.version = dlsym(library, "fi_version");
     return MPI_SUCCESS;
 }
 

@@ -4,6 +4,7 @@
 
 #include <rdma/fabric.h>
 #include <rdma/fi_errno.h>
+#include <stdbool.h>
 
 struct libfabric {
     __typeof__(fi_getinfo) *getinfo;
@@ -12,6 +13,9 @@ struct libfabric {
     __typeof__(fi_fabric) *fabric;
     __typeof__(fi_strerror) *strerror;
     __typeof__(fi_version) *version;
+
+    uint32_t rxm_buffer;         /* the size of those that rxm will use */
+    bool short_of_locked_memory; /* so that they are small, and few */
 };
 
 extern struct libfabric libfabric;

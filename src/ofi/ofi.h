@@ -10,12 +10,26 @@
  * Several can be open, and share nothing. */
 struct fabric;
 
+/* With an endpoint's name, it tells which others the endpoint can reach. */
+struct ofi_network {
+    uint8_t family;      /* of a name that is a socket address, or 0 */
+    uint8_t prefix_bits; /* of its subnet */
+    uint8_t link_layer;
+};
+
+/* As the provider has it. */
+struct ofi_name {
+    _Alignas(uint64_t) char bytes[64];
+};
+
 /* What a process needs in order to send to an endpoint. */
 struct ofi_address {
     uint64_t secret;       /* packets without it are dropped */
     uint32_t packet_limit; /* the longest payload, or 0 when the process has no endpoint */
-    char provider[16], device[20];
-    _Alignas(uint64_t) char name[64];
+    uint32_t rxm_buffer;   /* rxm refuses a peer whose buffers have another size */
+    char provider[20], device[25];
+    struct ofi_network network;
+    struct ofi_name name;
 };
 
 /* The state of the way to and from one process. All zeros is a link that nothing has used. */
@@ -24,15 +38,29 @@ struct ofi_link {
     uint64_t handle; /* an fi_addr_t */
     uint64_t secret;
     enum { LINK_UNUSED, LINK_RESOLVED, LINK_READY } state;
+
     uint32_t packets_sent, packets_delivered;
-    struct early_packet *early; /* those that overtook another, in order */
+    uint32_t slots_held, slots_sending; /* of the pool's, and those of them that hold packets */
+    struct early_packet *early;         /* those that overtook another, in order */
+
+    struct pace {
+        uint32_t pause_at;  /* the value of packets_sent at which pacing.c has to look again */
+        uint32_t confirmed; /* how many of our packets the peer is known to have taken */
+        uint32_t window;    /* how many more it lets us send */
+        uint32_t granted;   /* the same for its packets to us, beyond the first window */
+        uint32_t asked_at;  /* how many packets it had sent when it last asked */
+        uint8_t owed;       /* the signals that are yet to be sent */
+        bool greeting, asking, short_of_slots;
+    } pace;
+
+    uint32_t injects_left, posted_count, waiting_count;
     struct list transfers_waiting, transfers_posted;
-    size_t waiting_count;
-    const struct ofi_address *address;
-    struct list connected; /* its place among all links */
-    bool probing, greeting;
+    struct list stalled;   /* its place among the links that have something to post */
+    struct list connected; /* and among all */
+
+    bool probing, warned;
     int probe, silent_looks; /* see watch.c */
-    struct list stalled;     /* its place among the links with transfers waiting */
+    struct ofi_name name;
 };
 
 struct ofi_options {
@@ -60,10 +88,11 @@ const char *ofi_name(const struct fabric *fabric);
 /* An error, which names both devices, unless the two endpoints can talk. `whose` names the other's owner. */
 int ofi_check_reach(const struct ofi_address *own, const struct ofi_address *other, const char *whose);
 
-/* `address` must last as long as the link. */
+/* Does nothing to a link that is resolved already, as one may be for having received. */
 int ofi_connect(struct fabric *fabric, struct ofi_link *link, const struct ofi_address *address);
 
-/* Counts off the link's transfers with `error`, and frees what it holds. */
+/* Counts off the link's transfers with `error`, and gives back all that it holds, here and in the provider. It may then
+ * be freed, or connected again: it keeps only its counts of packets, which must stay in step with the peer's. */
 void ofi_disconnect(struct ofi_link *link, int error);
 
 /* Handles completions, and says whether there were any. */
@@ -90,7 +119,8 @@ bool ofi_needs_polling(const struct fabric *fabric);
 void *ofi_reserve(struct ofi_link *link);
 bool ofi_commit(struct ofi_link *link, struct packet_head head, size_t length);
 
-/* ---- Transfers. Each adds to its tally, and is split at the provider's largest message. ---- */
+/* ---- Transfers. Each adds to its tally, and is split at the provider's largest message. Where the provider wants
+ * local buffers registered, short reads and writes are copied instead, and so is memory that it refuses. ---- */
 
 struct ofi_abilities {
     bool writes_need_a_read;

@@ -5,24 +5,18 @@
 
 #include <rdma/fi_tagged.h>
 #include <string.h>
-#include <sys/mman.h>
 
 /* Receives take turns, so the pool has to be small to stay in the cache. */
-enum { MOST_SLOTS = 64, FEWEST_SLOTS = 8, POOL_BYTES = 2 << 20 };
+enum { MOST_SLOTS = 64, FEWEST_SLOTS = 8, BYTES_EACH_WAY = 1 << 20 };
+
+enum { RXM_HEADERS = 128, SMALLEST_PAYLOAD = 384 };
 
 struct wire_packet {
     uint64_t sender;
-    uint32_t number; /* completions can come out of order */
-    uint32_t is_greeting;
+    uint32_t number;    /* completions can come out of order */
+    uint32_t delivered; /* of the packets that go the other way */
     struct packet_head head;
     char payload[];
-};
-
-struct slot {
-    struct posting posting;
-    struct wire_packet *packet;
-    struct slot *next;
-    struct ofi_link *link; /* where a send is going, unless that peer is lost */
 };
 
 struct early_packet {
@@ -31,10 +25,10 @@ struct early_packet {
     uint64_t words[]; /* a wire_packet */
 };
 
-static void push(struct slot **stack, struct slot *slot)
+static ALWAYS_INLINE void repost_later(struct fabric *fabric, struct slot *slot)
 {
-    slot->next = *stack;
-    *stack = slot;
+    slot->next = fabric->to_repost;
+    fabric->to_repost = slot;
 }
 
 /* ---- Receiving ---- */
@@ -42,6 +36,7 @@ static void push(struct slot **stack, struct slot *slot)
 static void deliver(struct fabric *fabric, struct ofi_link *link, const struct wire_packet *packet, size_t size)
 {
     link->packets_delivered++;
+    link->pace.confirmed = packet->delivered;
     fabric->options.deliver(fabric->options.context, link, &packet->head, packet->payload, size - sizeof *packet);
 }
 
@@ -77,11 +72,10 @@ static void deliver_in_order(struct fabric *fabric, struct ofi_link *link, const
     }
 }
 
-static ALWAYS_INLINE bool holds_a_packet(const struct fabric *fabric, const struct slot *slot,
-                                         const struct fi_cq_tagged_entry *completion)
+static ALWAYS_INLINE bool is_for_us(const struct fabric *fabric, const struct fi_cq_tagged_entry *completion)
 {
-    return (completion->tag & TAG_REST) == fabric->secret && completion->len >= sizeof *slot->packet &&
-           completion->len <= fabric->pool.packet_size && !slot->packet->is_greeting;
+    return (completion->tag & TAG_REST) == fabric->address.secret && completion->len >= sizeof(struct wire_packet) &&
+           completion->len <= fabric->pool.slot_size;
 }
 
 /* A receive that failed was truncated or cut off. If it was a peer's, the failure shows on our sends to that peer. */
@@ -89,23 +83,26 @@ static void finish_receive(struct fabric *fabric, struct posting *posting, const
                            int error)
 {
     struct slot *slot = (struct slot *)posting;
-    const struct wire_packet *packet = slot->packet;
+    const struct wire_packet *packet = slot->memory;
+    struct ofi_link *link;
 
-    if (likely(!error && holds_a_packet(fabric, slot, completion))) {
-        struct ofi_link *link = fabric->options.link_of(fabric->options.context, packet->sender);
-        if (link) deliver_in_order(fabric, link, packet, completion->len);
+    if (likely(!error && is_for_us(fabric, completion))) {
+        if (unlikely(packet->sender == SIGNAL_MARK))
+            pacing_take_signal(fabric, packet, completion->len);
+        else if ((link = fabric->options.link_of(fabric->options.context, packet->sender)))
+            deliver_in_order(fabric, link, packet, completion->len);
     }
     /* The next poll posts it again, after the program has had its message and sent its answer. */
-    push(&fabric->pool.to_repost, slot);
+    repost_later(fabric, slot);
 }
 
 /* The buffers take any secret, so that a wrong packet is dropped and does not clog the provider. They still name the
  * right one, which libfabric 1.17's shm compares for a packet that came before its buffer. */
 static ssize_t repost(struct fabric *fabric)
 {
-    for (struct slot *slot; (slot = fabric->pool.to_repost); fabric->pool.to_repost = slot->next) {
-        ssize_t error = fi_trecv(fabric->endpoint, slot->packet, fabric->pool.packet_size, fabric->pool.descriptor,
-                                 FI_ADDR_UNSPEC, fabric->secret, TAG_REST, slot);
+    for (struct slot *slot; (slot = fabric->to_repost); fabric->to_repost = slot->next) {
+        ssize_t error = fi_trecv(fabric->endpoint, slot->memory, fabric->pool.slot_size, slot->descriptor,
+                                 FI_ADDR_UNSPEC, fabric->address.secret, TAG_REST, slot);
         if (error) return error;
     }
     return 0;
@@ -118,13 +115,6 @@ void packets_repost(struct fabric *fabric)
 
 void packets_forget(struct ofi_link *link)
 {
-    struct fabric *fabric = link->fabric;
-
-    for (size_t i = 0; link->state != LINK_UNUSED && i < fabric->pool.each_way; i++) {
-        if (fabric->pool.slots[i].link != link) continue;
-        fabric->pool.slots[i].link = NULL;
-        fabric->in_flight--;
-    }
     while (link->early) {
         struct early_packet *early = link->early;
         link->early = early->next;
@@ -134,77 +124,74 @@ void packets_forget(struct ofi_link *link)
 
 /* ---- Sending ---- */
 
+ssize_t packets_send_slot(struct ofi_link *link, size_t size,
+                          void (*finish)(struct fabric *, struct posting *, const struct fi_cq_tagged_entry *, int))
+{
+    struct fabric *fabric = link->fabric;
+    struct slot *slot = fabric->pool.free;
+    ssize_t error = fi_tsend(fabric->endpoint, slot->memory, size, slot->descriptor, link->handle, link->secret, slot);
+
+    if (error) return error;
+    pool_take(link)->posting.finish = finish;
+    link->slots_sending++;
+    fabric->in_flight++;
+    return 0;
+}
+
+struct ofi_link *packets_finish_send(struct fabric *fabric, struct slot *slot, int error)
+{
+    struct ofi_link *link = slot->link;
+
+    pool_give_back(&fabric->pool, slot);
+    if (!link) return NULL;
+    link->slots_sending--;
+    fabric->in_flight--;
+    if (likely(!error)) link_is_through(link);
+    return link;
+}
+
 static void finish_send(struct fabric *fabric, struct posting *posting, const struct fi_cq_tagged_entry *completion,
                         int error)
 {
-    struct slot *slot = (struct slot *)posting;
-    struct ofi_link *link = slot->link;
+    struct ofi_link *link = packets_finish_send(fabric, (struct slot *)posting, error);
 
-    push(&fabric->pool.free_to_send, slot);
-    if (!link) return;
-    slot->link = NULL;
-    fabric->in_flight--;
-    if (slot->packet->is_greeting) link->greeting = false;
-    if (unlikely(error))
-        fabric_lose(link, error);
-    else
-        link->state = LINK_READY;
+    if (unlikely(error) && link) link_lose(link, error);
 }
 
-static bool was_posted(struct ofi_link *link, ssize_t error)
+static NOINLINE ssize_t send_from_slot(struct ofi_link *link, size_t size)
 {
-    if (unlikely(error) && error != -FI_EAGAIN) fabric_lose(link, (int)error);
-    return !error;
-}
+    if (pool_allows(link->fabric, link->slots_held)) return packets_send_slot(link, size, finish_send);
 
-/* Sends the first free slot's packet, and keeps the slot until that completes. */
-static bool send_slot(struct ofi_link *link, size_t size)
-{
-    struct fabric *fabric = link->fabric;
-    struct slot *slot = fabric->pool.free_to_send;
-
-    if (!was_posted(link, fi_tsend(fabric->endpoint, slot->packet, size, fabric->pool.descriptor, link->handle,
-                                   link->secret, slot)))
-        return false;
-    slot->link = link;
-    fabric->pool.free_to_send = slot->next;
-    fabric->in_flight++;
-    return true;
-}
-
-/* Some providers take a packet before they have connected, and send it only when polled again. So that a send does not
- * return with its message stranded, a link carries nothing until a greeting has gone through. */
-NOINLINE void packets_greet(struct ofi_link *link)
-{
-    struct fabric *fabric = link->fabric;
-
-    if (link->greeting || !fabric->pool.free_to_send) return;
-    *fabric->pool.free_to_send->packet = (struct wire_packet){.sender = fabric->options.identity, .is_greeting = true};
-    link->greeting = send_slot(link, sizeof(struct wire_packet));
+    /* The pause saves writing the packet again and again. */
+    link->pace.short_of_slots = true;
+    link->pace.pause_at = link->packets_sent;
+    return -FI_EAGAIN;
 }
 
 FAST_PATH void *ofi_reserve(struct ofi_link *link)
 {
-    struct fabric *fabric = link->fabric;
+    if (unlikely(link->packets_sent == link->pace.pause_at) && !pacing_go_on(link)) return NULL;
 
-    if (likely(link->state == LINK_READY && fabric->pool.free_to_send))
-        return fabric->pool.free_to_send->packet->payload;
-    if (link->state == LINK_RESOLVED) packets_greet(link);
-    return NULL;
+    struct wire_packet *packet = link->fabric->pool.free->memory;
+    if (!packet) __builtin_unreachable();
+    return packet->payload;
 }
 
 FAST_PATH bool ofi_commit(struct ofi_link *link, struct packet_head head, size_t length)
 {
     struct fabric *fabric = link->fabric;
-    struct wire_packet *packet = fabric->pool.free_to_send->packet;
+    struct wire_packet *packet = fabric->pool.free->memory;
     size_t size = sizeof *packet + length;
 
-    *packet = (struct wire_packet){fabric->options.identity, link->packets_sent, false, head};
-    bool sent = size <= fabric->pool.inject_size
-                    ? was_posted(link, fi_tinject(fabric->endpoint, packet, size, link->handle, link->secret))
-                    : send_slot(link, size);
-    link->packets_sent += sent;
-    return sent;
+    *packet = (struct wire_packet){fabric->options.identity, link->packets_sent, link->packets_delivered, head};
+    ssize_t error = size <= fabric->inject_size ? fi_tinject(fabric->endpoint, packet, size, link->handle, link->secret)
+                                                : send_from_slot(link, size);
+    if (unlikely(error)) {
+        if (error != -FI_EAGAIN) link_lose(link, (int)error);
+        return false;
+    }
+    link->packets_sent++;
+    return true;
 }
 
 /* ---- Taking a packet past the engine's dispatch ---- */
@@ -214,7 +201,7 @@ FAST_PATH enum ofi_look ofi_look_for(struct ofi_link *link, uint64_t sender, str
     struct fabric *fabric = link->fabric;
     struct fi_cq_tagged_entry completion;
 
-    if (unlikely(link->early || transfers_are_waiting(fabric))) return LOOK_DISTURBED;
+    if (unlikely(link->early || links_are_stalled(fabric))) return LOOK_DISTURBED;
     repost(fabric);
 
     ssize_t count = fi_cq_read(fabric->completions, &completion, 1);
@@ -222,52 +209,43 @@ FAST_PATH enum ofi_look ofi_look_for(struct ofi_link *link, uint64_t sender, str
     fabric->completion_count++;
 
     struct slot *slot = completion.op_context;
-    if (likely(slot->posting.finish == finish_receive && holds_a_packet(fabric, slot, &completion) &&
-               slot->packet->sender == sender && !lead_of(link, slot->packet))) {
-        link->packets_delivered++;
-        push(&fabric->pool.to_repost, slot);
-        *taken = (struct ofi_packet){slot->packet->head, slot->packet->payload, completion.len - sizeof *slot->packet};
-        return LOOK_FOUND;
+    if (likely(slot->posting.finish == finish_receive && is_for_us(fabric, &completion))) {
+        const struct wire_packet *packet = slot->memory;
+        if (likely(packet->sender == sender && !lead_of(link, packet))) {
+            link->packets_delivered++;
+            link->pace.confirmed = packet->delivered;
+            repost_later(fabric, slot);
+            *taken = (struct ofi_packet){packet->head, packet->payload, completion.len - sizeof *packet};
+            return LOOK_FOUND;
+        }
     }
     bool is_harmless = slot->posting.finish == finish_send;
     slot->posting.finish(fabric, &slot->posting, &completion, 0);
     return is_harmless ? LOOK_QUIET : LOOK_DISTURBED;
 }
 
-/* ---- The pool ---- */
+/* ---- Opening ---- */
 
-int packets_open(struct fabric *fabric, uint32_t limit)
+static size_t payload_limit(const struct fabric *fabric)
 {
-    fabric->pool.packet_size = sizeof(struct wire_packet) + limit;
-    fabric->pool.inject_size = fabric->info->tx_attr->inject_size;
+    size_t limit = fabric->traits->packet_limit;
 
-    size_t stride = ROUND_UP(fabric->pool.packet_size, CACHE_LINE);
-    size_t each_way = MIN(MAX(POOL_BYTES / 2 / limit, FEWEST_SLOTS), MIN(MOST_SLOTS, fabric->receives_free / 2));
-    fabric->pool.memory_size = 2 * each_way * stride;
-    char *memory = mmap(NULL, fabric->pool.memory_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED) return fabric_error(fabric, FI_ENOMEM, "allocate packet buffers");
-    fabric->pool.memory = memory;
+    if (!limit) limit = MAX(fabric->address.rxm_buffer, SMALLEST_PAYLOAD + RXM_HEADERS) - RXM_HEADERS;
+    if (fabric->options.packet_limit) limit = fabric->options.packet_limit;
+    return MIN(limit, fabric->fragment_limit - CACHE_LINE);
+}
 
-    int err = region_for_local_use(fabric, fabric->pool.memory, fabric->pool.memory_size, REGION_PACKETS,
-                                   &fabric->pool.region);
+int packets_open(struct fabric *fabric)
+{
+    size_t limit = payload_limit(fabric), head = sizeof(struct wire_packet);
+    size_t count = MIN(MAX(BYTES_EACH_WAY / limit, FEWEST_SLOTS), MIN(MOST_SLOTS, (size_t)fabric->receives_free / 2));
+    int err = pool_open(fabric, head + limit, head + SMALLEST_PAYLOAD, &fabric->to_repost, &count);
+
     if (err) return err;
-    fabric->pool.descriptor = region_descriptor(fabric->pool.region);
-    fabric->pool.slots = NEW_ARRAY(struct slot, 2 * each_way);
-    for (size_t i = 0; i < 2 * each_way; i++) {
-        bool sends = i < each_way;
-        fabric->pool.slots[i].packet = (struct wire_packet *)(fabric->pool.memory + i * stride);
-        fabric->pool.slots[i].posting.finish = sends ? finish_send : finish_receive;
-        push(sends ? &fabric->pool.free_to_send : &fabric->pool.to_repost, &fabric->pool.slots[i]);
-    }
-    fabric->pool.each_way = each_way;
-    fabric->receives_free -= each_way;
+    fabric->address.packet_limit = fabric->pool.slot_size - head;
+    fabric->receives_free -= (int64_t)count;
+    for (struct slot *slot = fabric->to_repost; slot; slot = slot->next) slot->posting.finish = finish_receive;
 
     ssize_t error = repost(fabric);
     return error && error != -FI_EAGAIN ? fabric_error(fabric, (int)error, "post receives") : MPI_SUCCESS;
-}
-
-void packets_free(struct fabric *fabric)
-{
-    if (fabric->pool.memory) munmap(fabric->pool.memory, fabric->pool.memory_size);
-    free(fabric->pool.slots);
 }

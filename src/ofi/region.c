@@ -85,7 +85,7 @@ int region_for_local_use(struct fabric *fabric, const void *base, size_t bytes, 
                          struct region **region)
 {
     *region = NULL;
-    if (!(fabric->info->domain_attr->mr_mode & FI_MR_LOCAL) || !bytes) return MPI_SUCCESS;
+    if (!fabric->registers_locally || !bytes) return MPI_SUCCESS;
     return ofi_register(fabric, base, bytes, use, region, NULL);
 }
 

@@ -6,11 +6,13 @@
 
 #include <rdma/fi_rma.h>
 #include <rdma/fi_tagged.h>
+#include <string.h>
 
-/* Some providers that claim no limit count bytes in an int. */
-#define LARGEST_FRAGMENT ((size_t)1 << 30)
-
-enum { BACKLOG = 256 /* waiting fragments of one link */ };
+enum {
+    BACKLOG = 256, /* of one link's fragments, waiting */
+    FREE_PER_POSTED =
+        4 /* a link posts only while the transmit queue has this much room for each fragment it has there */
+};
 
 enum fragment_kind {
     FRAGMENT_SEND,
@@ -33,12 +35,9 @@ struct fragment {
     void *descriptor;
     struct region *region;
     struct atomic_buffer *atomic;
+    void *users_data;  /* if the data goes through a slot, and then `local` is that slot's memory */
+    struct slot *slot; /* while it is posted */
 };
-
-static size_t fragment_limit(const struct fabric *fabric)
-{
-    return MIN(fabric->info->ep_attr->max_msg_size, LARGEST_FRAGMENT);
-}
 
 static void retire(struct fabric *fabric, struct fragment *fragment, int err)
 {
@@ -46,6 +45,11 @@ static void retire(struct fabric *fabric, struct fragment *fragment, int err)
 
     if (fragment->atomic) atomic_finish(fragment->atomic, tally && !err);
     if (fragment->region) ofi_deregister(fragment->region);
+    if (fragment->slot) {
+        if (fragment->kind == FRAGMENT_READ && tally && !err)
+            memcpy(fragment->users_data, fragment->slot->memory, fragment->local.iov_len);
+        pool_give_back(&fabric->pool, fragment->slot);
+    }
     if (fragment->kind == FRAGMENT_RECEIVE) fabric->receives_free++;
     list_remove(&fragment->link);
     list_append(&fabric->spare_fragments, &fragment->link);
@@ -62,51 +66,96 @@ static bool is_about_the_link(int error)
            error == FI_ENETUNREACH || error == FI_ETIMEDOUT;
 }
 
-static void finish(struct fabric *fabric, struct posting *posting, const struct fi_cq_tagged_entry *completion,
-                   int error)
+static COLD void fail(struct fabric *fabric, struct fragment *fragment, int error)
 {
     static const char *const doing[] = {"send a message's data", "receive a message's data", "read remote memory",
                                         "write remote memory",   "write remote memory",      "update remote memory"};
-    struct fragment *fragment = (struct fragment *)posting;
 
     /* A transfer that finds its peer gone says so as a packet would, with both addresses. */
-    if (unlikely(error) && fragment->tally && is_about_the_link(error))
-        retire(fabric, fragment, fabric_lose(fragment->peer, error));
-    else
-        retire(fabric, fragment, unlikely(error) ? fabric_error(fabric, error, doing[fragment->kind]) : MPI_SUCCESS);
+    bool loses = fragment->tally && is_about_the_link(error);
+    retire(fabric, fragment,
+           loses ? link_lose(fragment->peer, error) : fabric_error(fabric, error, doing[fragment->kind]));
 }
 
-static ALWAYS_INLINE ssize_t post(struct fragment *fragment)
+static void finish(struct fabric *fabric, struct posting *posting, const struct fi_cq_tagged_entry *completion,
+                   int error)
 {
-    struct fabric *fabric = fragment->peer->fabric;
+    struct fragment *fragment = (struct fragment *)posting;
+
+    if (fragment->tally && fragment->kind != FRAGMENT_RECEIVE) {
+        fabric->transmits_free++;
+        fragment->peer->posted_count--;
+        if (likely(!error)) link_is_through(fragment->peer);
+    }
+    if (unlikely(error))
+        fail(fabric, fragment, error);
+    else
+        retire(fabric, fragment, MPI_SUCCESS);
+}
+
+/* ---- Posting ---- */
+
+static ALWAYS_INLINE ssize_t call_provider(struct fabric *fabric, struct fragment *fragment, enum fragment_kind kind)
+{
     struct fid_ep *endpoint = fabric->endpoint;
     fi_addr_t peer = fragment->peer->handle;
-    void *local = fragment->local.iov_base;
+    void *local = fragment->local.iov_base, *descriptor = fragment->descriptor;
     size_t bytes = fragment->local.iov_len;
     uint64_t address = fragment->remote.addr, key = fragment->remote.key;
 
-    switch (fragment->kind) {
-    case FRAGMENT_SEND:
-        return fi_tsend(endpoint, local, bytes, fragment->descriptor, peer, TAG_BULK | address, fragment);
+    switch (kind) {
+    case FRAGMENT_SEND: return fi_tsend(endpoint, local, bytes, descriptor, peer, TAG_BULK | address, fragment);
     case FRAGMENT_RECEIVE:
-        return fi_trecv(endpoint, local, bytes, fragment->descriptor, FI_ADDR_UNSPEC, TAG_BULK | address, 0, fragment);
-    case FRAGMENT_READ: return fi_read(endpoint, local, bytes, fragment->descriptor, peer, address, key, fragment);
+        return fi_trecv(endpoint, local, bytes, descriptor, FI_ADDR_UNSPEC, TAG_BULK | address, 0, fragment);
+    case FRAGMENT_READ: return fi_read(endpoint, local, bytes, descriptor, peer, address, key, fragment);
     case FRAGMENT_ATOMIC:
         return atomic_post(fabric, fragment->atomic, peer, (struct remote_address){address, key}, fragment);
-    case FRAGMENT_WRITE: return fi_write(endpoint, local, bytes, fragment->descriptor, peer, address, key, fragment);
+    case FRAGMENT_WRITE: return fi_write(endpoint, local, bytes, descriptor, peer, address, key, fragment);
     case FRAGMENT_CONFIRMED_WRITE: break;
     }
     struct fi_msg_rma write = {&fragment->local, &fragment->descriptor, 1, peer, &fragment->remote, 1, fragment, 0};
     return fi_writemsg(endpoint, &write, FI_COMPLETION | FI_DELIVERY_COMPLETE);
 }
 
+static NOINLINE ssize_t call_through_slot(struct fabric *fabric, struct fragment *fragment)
+{
+    if (!pool_allows(fabric, fragment->peer->slots_held)) return -FI_EAGAIN;
+
+    fragment->local.iov_base = fabric->pool.free->memory;
+    fragment->descriptor = fabric->pool.free->descriptor;
+    if (fragment->kind != FRAGMENT_READ)
+        memcpy(fragment->local.iov_base, fragment->users_data, fragment->local.iov_len);
+
+    ssize_t error = call_provider(fabric, fragment, fragment->kind);
+    if (!error) fragment->slot = pool_take(fragment->peer);
+    return error;
+}
+
+/* A peer that computes may complete nothing, so each link leaves most of the transmit queue to the others. */
+static ALWAYS_INLINE ssize_t post(struct fragment *fragment, enum fragment_kind kind)
+{
+    struct ofi_link *peer = fragment->peer;
+    struct fabric *fabric = peer->fabric;
+    bool transmits = kind != FRAGMENT_RECEIVE;
+
+    if (transmits && peer->posted_count && (int64_t)peer->posted_count * FREE_PER_POSTED > fabric->transmits_free)
+        return -FI_EAGAIN;
+
+    ssize_t error = fragment->users_data ? call_through_slot(fabric, fragment) : call_provider(fabric, fragment, kind);
+    if (likely(!error) && transmits) {
+        peer->posted_count++;
+        fabric->transmits_free--;
+    }
+    return error;
+}
+
 static ALWAYS_INLINE struct fragment *fragment_new(enum fragment_kind kind, struct ofi_link *peer, void *local,
                                                    size_t bytes, struct remote_address remote, struct tally *tally)
 {
     struct fabric *fabric = peer->fabric;
-    struct fragment *fragment = list_is_empty(&fabric->spare_fragments)
-                                    ? NEW(struct fragment)
-                                    : CONTAINER_OF(list_pop(&fabric->spare_fragments), struct fragment, link);
+    struct list *spares = &fabric->spare_fragments;
+    struct fragment *fragment =
+        list_is_empty(spares) ? NEW(struct fragment) : CONTAINER_OF(list_pop(spares), struct fragment, link);
 
     fragment->posting.finish = finish;
     fragment->kind = kind;
@@ -114,8 +163,9 @@ static ALWAYS_INLINE struct fragment *fragment_new(enum fragment_kind kind, stru
     fragment->tally = tally;
     fragment->local = (struct iovec){local, bytes};
     fragment->remote = (struct fi_rma_iov){remote.address, bytes, remote.key};
-    fragment->descriptor = fragment->region = NULL;
+    fragment->descriptor = fragment->users_data = fragment->region = NULL;
     fragment->atomic = NULL;
+    fragment->slot = NULL;
     list_append(&peer->transfers_posted, &fragment->link);
     if (kind == FRAGMENT_RECEIVE) fabric->receives_free--;
     fabric->in_flight++;
@@ -123,44 +173,92 @@ static ALWAYS_INLINE struct fragment *fragment_new(enum fragment_kind kind, stru
     return fragment;
 }
 
-static void make_wait(struct fragment *fragment)
+/* `place` is the waiting fragment that it goes ahead of, or the list itself for its end. */
+static NOINLINE void make_wait(struct fragment *fragment, struct list *place)
 {
     struct ofi_link *peer = fragment->peer;
 
-    if (!peer->stalled.next) list_append(&peer->fabric->stalled_links, &peer->stalled);
-    peer->waiting_count++;
     list_remove(&fragment->link);
-    list_append(&peer->transfers_waiting, &fragment->link);
+    list_append(place, &fragment->link);
+    peer->waiting_count++;
+    peer->injects_left = 0;
+    link_stall(peer);
 }
 
-static ALWAYS_INLINE void submit(struct fragment *fragment)
+static ALWAYS_INLINE void submit(struct fragment *fragment, enum fragment_kind kind)
 {
     /* Receives use another queue than the rest, and must not wait behind them. */
-    bool may_go = fragment->kind == FRAGMENT_RECEIVE || list_is_empty(&fragment->peer->transfers_waiting);
+    bool may_go = kind == FRAGMENT_RECEIVE || !fragment->peer->waiting_count;
 
-    if (unlikely(!may_go || post(fragment))) make_wait(fragment);
+    if (unlikely(!may_go || post(fragment, kind))) make_wait(fragment, &fragment->peer->transfers_waiting);
+}
+
+/* Data that goes through slots is cut as they come free, so that a long transfer is not a long list. */
+static struct fragment *cut_to_a_slot(struct fragment *rest)
+{
+    size_t bytes = rest->peer->fabric->pool.slot_size;
+
+    if (!rest->users_data || rest->local.iov_len <= bytes) return rest;
+
+    struct remote_address remote = {rest->remote.addr, rest->remote.key};
+    struct fragment *front = fragment_new(rest->kind, rest->peer, NULL, bytes, remote, rest->tally);
+    front->users_data = rest->users_data;
+    make_wait(front, &rest->link);
+    rest->users_data = (char *)rest->users_data + bytes;
+    rest->remote.addr += bytes;
+    rest->remote.len = rest->local.iov_len -= bytes;
+    return front;
+}
+
+bool transfers_resume(struct ofi_link *link)
+{
+    bool moved = false;
+
+    while (link->waiting_count) {
+        struct fragment *fragment = cut_to_a_slot(CONTAINER_OF(link->transfers_waiting.next, struct fragment, link));
+        ssize_t error = post(fragment, fragment->kind);
+        if (error == -FI_EAGAIN) break;
+        link->waiting_count--;
+        list_append(&link->transfers_posted, list_pop(&link->transfers_waiting));
+        if (error) fail(link->fabric, fragment, (int)-error);
+        moved = true;
+    }
+    return moved;
+}
+
+/* ---- Starting ---- */
+
+/* Copying a short buffer is cheaper than registering it. verbs cannot register constant data, since its cache asks to
+ * write to everything, and nothing can beyond the locked-memory limit. Tagged data is not for such providers. */
+static NOINLINE void submit_registered(struct fragment *fragment)
+{
+    struct fabric *fabric = fragment->peer->fabric;
+    struct iovec *local = &fragment->local;
+    enum region_use use = fragment->kind == FRAGMENT_READ ? REGION_DESTINATION : REGION_SOURCE;
+    bool is_short = local->iov_len <= fabric->pool.slot_size;
+
+    if (is_short || region_for_local_use(fabric, local->iov_base, local->iov_len, use, &fragment->region))
+        fragment->users_data = local->iov_base;
+    fragment->descriptor = region_descriptor(fragment->region);
+    if (is_short || fragment->region)
+        submit(fragment, fragment->kind);
+    else
+        make_wait(fragment, &fragment->peer->transfers_waiting);
 }
 
 static ALWAYS_INLINE void start(enum fragment_kind kind, struct ofi_link *peer, char *local, size_t bytes,
                                 struct remote_address remote, struct tally *tally)
 {
-    struct fabric *fabric = peer->fabric;
     bool tagged = kind == FRAGMENT_SEND || kind == FRAGMENT_RECEIVE;
-    enum region_use use = kind == FRAGMENT_RECEIVE || kind == FRAGMENT_READ ? REGION_DESTINATION : REGION_SOURCE;
 
     for (size_t length; bytes; local += length, bytes -= length) {
-        struct region *region;
-        length = MIN(bytes, fragment_limit(fabric));
-        int err = region_for_local_use(fabric, local, length, use, &region);
-        if (unlikely(err)) {
-            tally->pending++;
-            tally_count_off(tally, err);
-            return;
-        }
+        length = MIN(bytes, peer->fabric->fragment_limit);
+
         struct fragment *fragment = fragment_new(kind, peer, local, length, remote, tally);
-        fragment->region = region;
-        fragment->descriptor = region_descriptor(region);
-        submit(fragment);
+        if (!tagged && peer->fabric->registers_locally)
+            submit_registered(fragment);
+        else
+            submit(fragment, kind);
         remote.address = tagged ? (remote.address + 1) & TAG_REST : remote.address + length;
     }
 }
@@ -168,11 +266,11 @@ static ALWAYS_INLINE void start(enum fragment_kind kind, struct ofi_link *peer, 
 bool ofi_receive_bulk(struct ofi_link *link, void *local, size_t bytes, uint64_t *tag, struct tally *tally)
 {
     struct fabric *fabric = link->fabric;
-    size_t fragments = (bytes + fragment_limit(fabric) - 1) / fragment_limit(fabric);
+    size_t fragments = (bytes + fabric->fragment_limit - 1) / fabric->fragment_limit;
 
     /* Data that arrives before its receive can stop a provider from reading that peer's packets. */
-    if (fragments > fabric->receives_free) return false;
-    *tag = (fabric->secret + fabric->bulk_tags_used) & TAG_REST;
+    if (fabric->registers_locally || (int64_t)fragments > fabric->receives_free) return false;
+    *tag = (fabric->address.secret + fabric->bulk_tags_used) & TAG_REST;
     fabric->bulk_tags_used += fragments;
     start(FRAGMENT_RECEIVE, link, local, bytes, (struct remote_address){.address = *tag}, tally);
     return true;
@@ -191,7 +289,10 @@ void ofi_read(struct ofi_link *link, void *local, size_t bytes, struct remote_ad
 static NOINLINE void start_write(struct ofi_link *link, const void *local, size_t bytes, struct remote_address remote,
                                  bool confirmed, struct tally *tally)
 {
-    start(confirmed ? FRAGMENT_CONFIRMED_WRITE : FRAGMENT_WRITE, link, (char *)local, bytes, remote, tally);
+    if (confirmed)
+        start(FRAGMENT_CONFIRMED_WRITE, link, (char *)local, bytes, remote, tally);
+    else
+        start(FRAGMENT_WRITE, link, (char *)local, bytes, remote, tally);
 }
 
 FAST_PATH void ofi_write(struct ofi_link *link, const void *local, size_t bytes, struct remote_address remote,
@@ -200,10 +301,10 @@ FAST_PATH void ofi_write(struct ofi_link *link, const void *local, size_t bytes,
     struct fabric *fabric = link->fabric;
 
     /* An injected write needs no fragment, no registration and no completion. */
-    bool injects = !confirmed && bytes <= fabric->info->tx_attr->inject_size && link->state == LINK_READY &&
-                   list_is_empty(&link->transfers_waiting);
+    bool injects = !confirmed && bytes <= fabric->inject_size && link->injects_left;
 
     if (injects && !fi_inject_write(fabric->endpoint, local, bytes, link->handle, remote.address, remote.key)) {
+        link->injects_left--;
         tally->pending++;
         tally_count_off(tally, MPI_SUCCESS);
     } else {
@@ -213,30 +314,13 @@ FAST_PATH void ofi_write(struct ofi_link *link, const void *local, size_t bytes,
 
 void ofi_atomic(struct ofi_link *link, const struct atomic *atomic, struct remote_address remote, struct tally *tally)
 {
-    struct fabric *fabric = link->fabric;
     struct fragment *fragment = fragment_new(FRAGMENT_ATOMIC, link, NULL, 0, remote, tally);
-    int err = atomic_prepare(fabric, atomic, &fragment->atomic);
+    int err = atomic_prepare(link->fabric, atomic, &fragment->atomic);
 
     if (err)
-        retire(fabric, fragment, err);
+        retire(link->fabric, fragment, err);
     else
-        submit(fragment);
-}
-
-static bool resume_link(struct ofi_link *peer)
-{
-    bool moved = false;
-
-    while (!list_is_empty(&peer->transfers_waiting)) {
-        struct fragment *fragment = CONTAINER_OF(peer->transfers_waiting.next, struct fragment, link);
-        ssize_t error = post(fragment);
-        if (error == -FI_EAGAIN) break;
-        peer->waiting_count--;
-        list_append(&peer->transfers_posted, list_pop(&peer->transfers_waiting));
-        if (error) finish(peer->fabric, &fragment->posting, NULL, (int)-error);
-        moved = true;
-    }
-    return moved;
+        submit(fragment, FRAGMENT_ATOMIC);
 }
 
 bool ofi_has_waiting_transfers(const struct ofi_link *link)
@@ -249,30 +333,14 @@ bool ofi_is_backlogged(const struct ofi_link *link)
     return link->waiting_count >= BACKLOG;
 }
 
-bool transfers_resume(struct fabric *fabric)
-{
-    bool moved = false;
-
-    list_for_each_safe(link, &fabric->stalled_links) {
-        struct ofi_link *peer = CONTAINER_OF(link, struct ofi_link, stalled);
-        moved |= resume_link(peer);
-        if (!list_is_empty(&peer->transfers_waiting)) continue;
-        list_remove(link);
-        link->next = NULL;
-    }
-    return moved;
-}
+/* ---- Ending ---- */
 
 void transfers_abandon(struct ofi_link *link, int error)
 {
     struct fabric *fabric = link->fabric;
 
-    while (!list_is_empty(&link->transfers_waiting))
+    for (; link->waiting_count; link->waiting_count--)
         retire(fabric, CONTAINER_OF(link->transfers_waiting.next, struct fragment, link), error);
-
-    if (link->stalled.next) list_remove(&link->stalled);
-    link->stalled.next = NULL;
-    link->waiting_count = 0;
 
     /* The provider keeps these until it completes them, which it may never do. */
     while (!list_is_empty(&link->transfers_posted)) {
@@ -284,6 +352,8 @@ void transfers_abandon(struct ofi_link *link, int error)
         fabric->in_flight--;
         tally_count_off(tally, error);
     }
+    fabric->transmits_free += link->posted_count;
+    link->posted_count = link->injects_left = 0;
 }
 
 void transfers_free(struct fabric *fabric)

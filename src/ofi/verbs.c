@@ -10,6 +10,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -96,6 +97,26 @@ const struct rdma_port *verbs_ports(int *count)
     pthread_once(&found, find_ports);
     *count = port_count;
     return ports;
+}
+
+/* A privileged process may exceed its limit. The kernel judges that as it does for mlock, which is asked without
+ * touching a page. */
+size_t verbs_lockable_bytes(void)
+{
+    struct rlimit locked;
+    int count;
+
+    verbs_ports(&count);
+    getrlimit(RLIMIT_MEMLOCK, &locked);
+    if (!count || locked.rlim_cur >= ENOUGH_LOCKED_MEMORY) return SIZE_MAX;
+
+    size_t beyond = locked.rlim_cur + getpagesize();
+    void *pages = mmap(NULL, beyond, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED) return locked.rlim_cur;
+
+    bool is_privileged = !mlock2(pages, beyond, MLOCK_ONFAULT);
+    munmap(pages, beyond);
+    return is_privileged ? SIZE_MAX : locked.rlim_cur;
 }
 
 static int readiness(const struct rdma_port *port)

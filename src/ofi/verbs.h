@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 struct rdma_port {
     char device[64];
@@ -13,6 +14,9 @@ struct rdma_port {
 
 /* Every port of every device. The list is made once, and is empty on a host without devices. */
 const struct rdma_port *verbs_ports(int *count);
+
+/* How much memory this process may register with the devices. SIZE_MAX for plenty, and on a host without any. */
+size_t verbs_lockable_bytes(void);
 
 /* What stands in the way of RDMA on this host and what to do about it, or NULL if nothing is seen to. */
 const char *verbs_diagnosis(void);

@@ -1,2 +1,3 @@
 weft_unit_test(device_choice)
 weft_unit_test(strangers)
+weft_unit_test(links)

@@ -31,11 +31,11 @@ static void the_device_of_the_own_package_is_nearest(void)
     CU_ASSERT_FATAL(!hwloc_topology_set_xmlbuffer(topology, xml, sizeof xml) && !hwloc_topology_load(topology));
 
     hwloc_bitmap_only(binding, 1);
-    CU_ASSERT_EQUAL(device_distance(topology, binding, "mlx5_1"), 0);
-    CU_ASSERT_EQUAL(device_distance(topology, binding, "mlx5_0"), 1);
-    CU_ASSERT_EQUAL(device_distance(topology, binding, "hfi1_0"), INT_MAX);
+    CU_ASSERT_EQUAL(device_distance(topology, binding, "mlx5_1", NULL), 0);
+    CU_ASSERT_EQUAL(device_distance(topology, binding, "mlx5_0", NULL), 1);
+    CU_ASSERT_EQUAL(device_distance(topology, binding, "hfi1_0", NULL), INT_MAX);
     hwloc_bitmap_set(binding, 0);
-    CU_ASSERT_EQUAL(device_distance(topology, binding, "mlx5_0"), 0);
+    CU_ASSERT_EQUAL(device_distance(topology, binding, "mlx5_0", NULL), 0);
     hwloc_bitmap_free(binding);
     hwloc_topology_destroy(topology);
 }
