@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/check.h"
-#include "rma/window.h"
+#include "rma/targets.h"
 
 /* There are no predefined windows to look up. */
 static ALWAYS_INLINE bool is_window(MPI_Win handle)
@@ -24,6 +24,6 @@ static inline int check_target(MPI_Win handle, int rank, const char *argument, s
     *target = NULL;
     if (err || rank == MPI_PROC_NULL) return err;
     err = check_rank(window->comm, rank, MPI_ERR_RANK, argument);
-    if (!err) *target = &window->targets[rank];
+    if (!err) *target = window_target(window, rank);
     return err;
 }

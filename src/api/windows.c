@@ -62,18 +62,6 @@ int api_win_free(MPI_Win *handle)
     return err;
 }
 
-static MPI_Aint mapped_size(const struct target *target)
-{
-    return target->route == ROUTE_MAPPED ? target->size : 0;
-}
-
-static struct target *first_with_mapped_memory(struct window *window)
-{
-    for (int rank = 0; rank < window->size; rank++)
-        if (mapped_size(&window->targets[rank])) return &window->targets[rank];
-    return window->self;
-}
-
 int api_win_shared_query(MPI_Win handle, int rank, MPI_Aint *size, MPI_Aint *unit, void *base)
 {
     struct window *window = (struct window *)handle;
@@ -83,8 +71,10 @@ int api_win_shared_query(MPI_Win handle, int rank, MPI_Aint *size, MPI_Aint *uni
     if (!err) err = check_not_null(base, "baseptr");
     if (err) return err;
     if (window->attachments) return error_new(MPI_ERR_RMA_FLAVOR, "a dynamic window has no memory to share");
-    if (!target) target = first_with_mapped_memory(window);
-    *size = mapped_size(target);
+    if (!target)
+        target = window->first_with_memory == MPI_UNDEFINED ? window->self
+                                                            : window_target(window, window->first_with_memory);
+    *size = target->route == ROUTE_MAPPED ? target->size : 0;
     *unit = target->unit;
     *(void **)base = target->route == ROUTE_MAPPED ? (void *)target->base : NULL;
     return MPI_SUCCESS;

@@ -1,6 +1,7 @@
 #include "coll/coll.h"
 
 #include "base/error.h"
+#include "coll/build.h"
 #include "coll/start.h"
 
 static enum collective_form form_of(struct request **request)
@@ -57,6 +58,19 @@ int coll_allgather_bytes(struct comm *comm, const void *send, void *receive, MPI
 int coll_alltoall_bytes(struct comm *comm, const void *send, void *receive, MPI_Count bytes)
 {
     return exchange_bytes(COLL_ALLTOALL, comm, send, receive, bytes, NULL);
+}
+
+int coll_allgather_among(struct comm *comm, const struct team *team, void *items, MPI_Count bytes)
+{
+    struct partner route = {.comm = comm, .channel = CHANNEL_INTERNAL};
+    struct schedule schedule;
+
+    schedule_init(&schedule, NULL, NULL);
+    build_allgather(&schedule, team, &(struct blocks){.first = buffer_of_bytes(items, bytes)}, NOBODY, ALGORITHM_BRUCK);
+
+    int err = run_blocking(&schedule, &(struct routes){route, route});
+    schedule_clear(&schedule);
+    return err;
 }
 
 int coll_iallreduce(struct comm *comm, const void *send, const struct buffer *result, struct op *op,

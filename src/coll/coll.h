@@ -14,6 +14,11 @@ int coll_scan(struct comm *comm, const void *send, const struct buffer *result, 
 int coll_allgather_bytes(struct comm *comm, const void *send, void *receive, MPI_Count bytes);
 int coll_alltoall_bytes(struct comm *comm, const void *send, void *receive, MPI_Count bytes);
 
+/* An allgather in place, in a logarithmic number of rounds, in which only the ranks of `team` take part. It does not
+ * count as a collective, and is for a private communicator. */
+struct team;
+int coll_allgather_among(struct comm *comm, const struct team *team, void *items, MPI_Count bytes);
+
 /* The nonblocking ones that making a communicator needs. The caller frees the request. */
 int coll_iallreduce(struct comm *comm, const void *send, const struct buffer *result, struct op *op,
                     struct request **request);

@@ -6,7 +6,7 @@
 
 int window_barrier(struct window *window)
 {
-    if (window->segment.seats < window->size || window->size > LOBBY_SEATS) return coll_barrier(window->comm);
+    if (window_spans_segments(window) || window->size > LOBBY_SEATS) return coll_barrier(window->comm);
 
     _Atomic uint32_t *fences = window->segment.lobby->fences;
     uint32_t previous = window->fences++;
@@ -16,12 +16,11 @@ int window_barrier(struct window *window)
 
     fences[window->rank] = window->fences;
     for (waiter.rank = 0; !err && waiter.rank < window->size; waiter.rank++)
-        for (; !err && fences[waiter.rank] == previous; waited = true)
-            err = block_on(&window->targets[waiter.rank], &waiter);
+        for (; !err && fences[waiter.rank] == previous; waited = true) err = block_on(window, &waiter);
     if (waited) return err;
 
     /* The last to arrive has not waited. */
-    for (int rank = 0; rank < window->size; rank++) device_wake(window->targets[rank].process);
+    for (int rank = 0; rank < window->size; rank++) device_wake(window_process(window, rank));
     window_sync(window);
     return MPI_SUCCESS;
 }
@@ -29,22 +28,23 @@ int window_barrier(struct window *window)
 static void begin_epoch(struct window *window, enum epoch epoch)
 {
     window->epoch = epoch;
-    window->writes_go_ahead = epoch != EPOCH_NONE && window->segment.seats < window->size && device_orders_writes();
+    window->writes_go_ahead =
+        epoch != EPOCH_NONE && window_spans_segments(window) && device_has_remote_memory() && device_orders_writes();
 }
 
 static void dismiss_all(struct window *window)
 {
-    while (window->open_count) epoch_dismiss(window->open[window->open_count - 1]);
+    while (window->open.count) epoch_dismiss(window->open.items[window->open.count - 1]);
 }
 
 static int complete_before_fence(struct window *window)
 {
     /* A barrier of more than two may reach the target, or a third rank that then looks at the target, by a way that
      * overtakes the writes. Between two it can only follow them. */
-    if (window->size == 2) window->targets[!window->rank].writes_ahead = false;
+    for (int i = 0; window->size == 2 && i < window->open.count; i++) window->open.items[i]->writes_ahead = false;
 
-    int err = completion_begin(window->open, &window->open_count);
-    return first_error(err, completion_await(window->open, &window->open_count));
+    int err = completion_begin(&window->open);
+    return first_error(err, completion_await(&window->open));
 }
 
 int window_fence(struct window *window, int assertions)
@@ -53,7 +53,7 @@ int window_fence(struct window *window, int assertions)
 
     if (!err) err = epoch_check_unexposed(window);
     if (err) return err;
-    if (assertions & MPI_MODE_NOPRECEDE && window->open_count)
+    if (assertions & MPI_MODE_NOPRECEDE && window->open.count)
         return error_new(MPI_ERR_RMA_SYNC, "assert has MPI_MODE_NOPRECEDE, but operations precede this fence");
 
     if (!window->all_mapped) err = complete_before_fence(window);
@@ -63,14 +63,17 @@ int window_fence(struct window *window, int assertions)
     return err;
 }
 
-static int find_members(struct window *window, const struct group *group, struct target **members)
+/* Fills an empty list, unless it fails. */
+static int find_members(struct window *window, const struct group *group, struct target_list *members)
 {
     for (int i = 0; i < group->size; i++) {
         int rank = group_rank_of(window->comm->local, group_process(group, i));
 
-        if (rank == MPI_UNDEFINED)
+        if (rank == MPI_UNDEFINED) {
+            members->count = 0;
             return error_new(MPI_ERR_GROUP, "rank %d of the group is no member of the window", i);
-        members[i] = &window->targets[rank];
+        }
+        target_list_add(members, window_target(window, rank));
     }
     return MPI_SUCCESS;
 }
@@ -92,14 +95,13 @@ int window_post(struct window *window, const struct group *group, int assertions
     int err = epoch_check_unexposed(window);
 
     if (!err && window->epoch == EPOCH_FENCE) err = epoch_check_none(window);
-    if (!err) err = find_members(window, group, window->origins);
+    if (!err) err = find_members(window, group, &window->origins);
     if (err) return err;
 
     if (window->epoch == EPOCH_FENCE) begin_epoch(window, EPOCH_NONE);
     window->exposed = true;
-    window->origin_count = group->size;
     for (int i = 0; i < group->size; i++) {
-        struct target *origin = window->origins[i];
+        struct target *origin = window->origins.items[i];
 
         origin->exposures++;
         if (origin->board) {
@@ -118,7 +120,7 @@ static int await_post(struct target *target)
     struct signals *signals = signals_from_target(target);
     int err = MPI_SUCCESS;
 
-    while (!err && signals->posted != target->accesses) err = block_on(target, &waiter);
+    while (!err && signals->posted != target->accesses) err = block_on(target->window, &waiter);
     return err;
 }
 
@@ -126,14 +128,14 @@ int window_start(struct window *window, const struct group *group, int assertion
 {
     int err = epoch_check_none(window);
 
-    if (!err) err = find_members(window, group, window->open);
+    if (!err) err = find_members(window, group, &window->open);
     if (err) return err;
 
     begin_epoch(window, EPOCH_START);
     for (int i = 0; i < group->size; i++) {
-        struct target *target = window->open[i];
+        struct target *target = window->open.items[i];
 
-        epoch_enlist(target);
+        target->place = i;
         target->open_route = target->route;
         target->accesses++;
         if (assertions & MPI_MODE_NOCHECK && !target->board) target->heard.posted = target->accesses;
@@ -146,10 +148,8 @@ int window_start(struct window *window, const struct group *group, int assertion
  * something to say: whether the memory was attached. */
 static void signal_completion(struct target *target)
 {
-    struct dialogue *dialogue = target->dialogue;
-
     target->writes_ahead = false;
-    if (target->board && !(dialogue && (dialogue->unconfirmed || dialogue->answered < dialogue->asked))) {
+    if (target->board && !dialogue_is_under_way(target->dialogue)) {
         signal_through_board(&signals_from_target(target)->completed, target->accesses, target);
         return;
     }
@@ -165,12 +165,12 @@ int window_complete(struct window *window)
     if (window->epoch != EPOCH_START)
         return error_new(MPI_ERR_RMA_SYNC, "there is no epoch to complete\nBegin one with MPI_Win_start.");
 
-    for (int i = 0; i < window->open_count; i++) completion_prove_writes(window->open[i]);
-    for (int i = 0; i < window->open_count; i++) {
-        err = first_error(err, completion_await_transfers(window->open[i]));
-        signal_completion(window->open[i]);
+    for (int i = 0; i < window->open.count; i++) completion_prove_writes(window->open.items[i]);
+    for (int i = 0; i < window->open.count; i++) {
+        err = first_error(err, completion_await_transfers(window->open.items[i]));
+        signal_completion(window->open.items[i]);
     }
-    if (!window->all_mapped) err = first_error(err, completion_await(window->open, &window->open_count));
+    if (!window->all_mapped) err = first_error(err, completion_await(&window->open));
     dismiss_all(window);
     begin_epoch(window, EPOCH_NONE);
     return err;
@@ -179,8 +179,8 @@ int window_complete(struct window *window)
 /* An origin that has not completed yet. When there is none, the exposure epoch is over. */
 static struct target *awaited_origin(struct window *window)
 {
-    for (; window->origin_count; window->origin_count--) {
-        struct target *origin = window->origins[window->origin_count - 1];
+    for (; window->origins.count; window->origins.count--) {
+        struct target *origin = window->origins.items[window->origins.count - 1];
 
         if (signals_from_origin(origin)->completed != origin->exposures) return origin;
     }
@@ -202,7 +202,7 @@ int window_wait(struct window *window)
 
     while (!err && (origin = awaited_origin(window))) {
         waiter.rank = origin->rank;
-        err = block_on(origin, &waiter);
+        err = block_on(window, &waiter);
     }
     return err;
 }

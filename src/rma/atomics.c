@@ -2,12 +2,12 @@
 
 #include "rma/epoch.h"
 
-static int block_on_rank(struct window *window, int rank, struct waiter *waiter)
+static int block_on_updater(struct window *window, int rank, struct waiter *waiter)
 {
     waiter->purpose = "the end of an accumulate";
     waiter->comm = window->comm;
     waiter->rank = rank;
-    return block_on(&window->targets[rank], waiter);
+    return block_on(window, waiter);
 }
 
 static int await_bulk_updater(struct target *target)
@@ -15,7 +15,8 @@ static int await_bulk_updater(struct target *target)
     struct waiter waiter = {0};
     int err = MPI_SUCCESS, updater;
 
-    while (!err && (updater = target->board->bulk_updater)) err = block_on_rank(target->window, updater - 1, &waiter);
+    while (!err && (updater = target->board->bulk_updater))
+        err = block_on_updater(target->window, updater - 1, &waiter);
     return err;
 }
 
@@ -26,8 +27,8 @@ static int await_word_updaters(struct target *target)
     int err = MPI_SUCCESS;
 
     for (int rank = 0; rank < window->size; rank++)
-        while (!err && window->targets[rank].board->word_target == target->rank + 1)
-            err = block_on_rank(window, rank, &waiter);
+        while (!err && board_at(&window->segment, rank)->word_target == target->rank + 1)
+            err = block_on_updater(window, rank, &waiter);
     return err;
 }
 

@@ -1,19 +1,34 @@
-/* The words in shared memory by which the ranks of a node synchronise. A window has one segment on each node: a lobby,
- * a board for each rank, and then the ranks' memory if the window allocates it. */
+/* What the ranks of a node share of a window. It is one segment: a lobby, a board for each rank, the window's
+ * directory if it has one, and then the ranks' memory if the window allocates it. */
 #pragma once
 
 #include "base/compiler.h"
+#include "base/packet.h"
 
+#include <mpi.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdbool.h>
-#include <stdint.h>
 
-enum { LOBBY_SEATS = CACHE_LINE / sizeof(uint32_t) };
+enum { LOBBY_SEATS = CACHE_LINE / sizeof(uint32_t), WAITER_WORDS = CACHE_LINE / sizeof(uint64_t) };
 
-/* How many fences each rank has reached. They share a line, so that one hand-over shows them all. */
+/* See claim.h. */
+struct lock {
+    _Atomic uint32_t holders;
+    struct line {
+        _Atomic uint32_t joined, left;
+    } line;
+};
+
 struct lobby {
+    /* How many fences each rank has reached. They share a cache line, so that one hand-over shows them all. */
     alignas(CACHE_LINE) _Atomic uint32_t fences[LOBBY_SEATS];
+
+    alignas(CACHE_LINE) struct lock lock; /* MPI_Win_lock_all's */
+    atomic_bool has_had_exclusive;
+
+    /* A bit for each seat that waits for a lock. See lock.c. */
+    alignas(CACHE_LINE) _Atomic uint64_t waiters[WAITER_WORDS];
 };
 
 /* The numbers of the last epoch that a target posted to an origin, and that the origin completed. */
@@ -21,47 +36,49 @@ struct signals {
     _Atomic uint8_t posted, completed;
 };
 
-/* The fair reader-writer lock of Mellor-Crummey and Scott: claims are served in order, and adjacent readers together.
- * Each word counts writers in its low half and readers in its high half. */
-struct ticket_lock {
-    _Atomic uint64_t claimed, released;
-    atomic_int waiting;
+struct extent {
+    MPI_Aint size, unit;
+};
+
+/* The address of memory that only messages reach. */
+#define UNREGISTERED UINT64_MAX
+
+/* What the ranks of other nodes need to know of a rank. */
+struct listing {
+    int64_t rank;
+    struct extent extent;
+    struct remote_address remote;
 };
 
 struct board {
-    alignas(CACHE_LINE) struct ticket_lock lock;
+    alignas(CACHE_LINE) struct lock lock;
 
     /* These two hold a rank plus one. See atomics.h. */
     alignas(CACHE_LINE) atomic_int bulk_updater;
     alignas(CACHE_LINE) atomic_int word_target;
 
+    /* Its owner writes these when the window is made. */
+    alignas(CACHE_LINE) struct listing listing;
+    uintptr_t base; /* in the owner's process */
+    size_t offset;  /* of allocated memory in the segment */
+
     alignas(CACHE_LINE) struct signals signals[]; /* with each seat as the origin */
 };
 
-struct ticket {
-    uint64_t earlier;
-    bool exclusive;
+/* A process's view of the segment. A seat is a rank's number among those that share it, in the order of their ranks. */
+struct segment {
+    struct lobby *lobby; /* its start */
+    size_t bytes;        /* or 0 when this process is alone, and it is ordinary memory */
+    size_t board_bytes;
+    int seats;
 };
 
-static inline uint64_t ticket_weight(bool exclusive)
+static inline struct board *board_at(const struct segment *segment, int seat)
 {
-    return exclusive ? 1 : UINT64_C(1) << 32;
+    return (struct board *)((char *)(segment->lobby + 1) + seat * segment->board_bytes);
 }
 
-static inline struct ticket ticket_draw(struct ticket_lock *lock, bool exclusive)
+static inline int rank_at(const struct segment *segment, int seat)
 {
-    return (struct ticket){atomic_fetch_add(&lock->claimed, ticket_weight(exclusive)), exclusive};
-}
-
-/* A writer waits for all who came before it, and a reader for the writers among them. */
-static inline bool ticket_is_served(struct ticket_lock *lock, struct ticket ticket)
-{
-    uint64_t released = lock->released;
-
-    return ticket.exclusive ? released == ticket.earlier : (uint32_t)released == (uint32_t)ticket.earlier;
-}
-
-static inline void ticket_return(struct ticket_lock *lock, bool exclusive)
-{
-    lock->released += ticket_weight(exclusive);
+    return (int)board_at(segment, seat)->listing.rank;
 }

@@ -5,34 +5,34 @@
 #include "rma/epoch.h"
 
 enum {
-    OUTBOX_BYTES = 4096,
-    AWAITED_BYTES_LIMIT = 512 * 1024, /* bounds what the other side queues for this one */
+    DRAFT_BYTES = 4096,
+    AWAITED_BYTES_LIMIT = 512 * 1024, /* bounds what the target queues for this rank */
 };
 
-/* A dialogue has an outbox only while it holds something, and nearly always this one. */
-static char *spare_outbox;
-
-static void release_outbox(struct dialogue *dialogue)
+/* A dialogue has a draft only while it holds something, and nearly always the window's spare one. */
+static void release_draft(struct dialogue *dialogue)
 {
-    free(spare_outbox);
-    spare_outbox = dialogue->outbox;
-    dialogue->outbox = NULL;
-    dialogue->outbox_length = 0;
+    struct window *window = dialogue->target->window;
+
+    free(window->spare_draft);
+    window->spare_draft = dialogue->draft;
+    dialogue->draft = NULL;
+    dialogue->draft_length = 0;
     if (!dialogue->awaited_requests) device_undefer(&dialogue->task);
 }
 
 static void send_with(struct dialogue *dialogue, const struct buffer *data, MPI_Count offset, size_t bytes)
 {
-    int err = device_notify(dialogue->target->process, SERVICE_WINDOWS, dialogue->outbox, dialogue->outbox_length, data,
+    int err = device_notify(dialogue->target->process, SERVICE_WINDOWS, dialogue->draft, dialogue->draft_length, data,
                             offset, bytes);
 
     if (!dialogue->error) dialogue->error = err;
-    release_outbox(dialogue);
+    release_draft(dialogue);
 }
 
 void dialogue_send(struct target *target)
 {
-    if (target->dialogue && target->dialogue->outbox) send_with(target->dialogue, NULL, 0, 0);
+    if (target->dialogue && target->dialogue->draft) send_with(target->dialogue, NULL, 0, 0);
 }
 
 static size_t weight_of(const struct question *question)
@@ -66,12 +66,12 @@ static int give_up_if(struct dialogue *dialogue, int err)
 static bool tend(struct task *task)
 {
     struct dialogue *dialogue = CONTAINER_OF(task, struct dialogue, task);
-    bool had_outbox = dialogue->outbox;
+    bool had_draft = dialogue->draft;
 
     dialogue_send(dialogue->target);
     give_up_if(dialogue, device_lost(dialogue->target->process));
     if (dialogue->awaited_requests) device_defer(task);
-    return had_outbox;
+    return had_draft;
 }
 
 struct dialogue *dialogue_with(struct target *target)
@@ -96,22 +96,23 @@ void dialogue_end(struct target *target)
     object_release(dialogue->described);
     object_release(dialogue->type);
     free(dialogue->type_bytes);
-    free(dialogue->outbox);
+    free(dialogue->draft);
     free(dialogue);
 }
 
 static void append(struct dialogue *dialogue, const void *bytes, size_t length)
 {
-    if (length) memcpy(dialogue->outbox + dialogue->outbox_length, bytes, length);
-    dialogue->outbox_length += length;
+    if (length) memcpy(dialogue->draft + dialogue->draft_length, bytes, length);
+    dialogue->draft_length += length;
 }
 
-static void open_outbox(struct dialogue *dialogue)
+static void open_draft(struct dialogue *dialogue)
 {
-    struct notice_head head = {dialogue->target->name, dialogue->target->window->rank};
+    struct window *window = dialogue->target->window;
+    struct notice_head head = {window_name(window), window->rank};
 
-    dialogue->outbox = spare_outbox ? spare_outbox : memory_allocate(OUTBOX_BYTES);
-    spare_outbox = NULL;
+    dialogue->draft = window->spare_draft ? window->spare_draft : memory_allocate(DRAFT_BYTES);
+    window->spare_draft = NULL;
     append(dialogue, &head, sizeof head);
     device_defer(&dialogue->task);
 }
@@ -124,20 +125,20 @@ void dialogue_say(struct target *target, enum command_kind kind, unsigned value,
     if (!cargo) cargo = &nothing;
 
     struct command command = {kind, value, cargo->head_length + cargo->bytes};
-    size_t heads = dialogue->outbox_length + sizeof command + cargo->head_length, padded = ROUND_UP(cargo->bytes, 8);
+    size_t heads = dialogue->draft_length + sizeof command + cargo->head_length, padded = ROUND_UP(cargo->bytes, 8);
 
-    if (heads > OUTBOX_BYTES || heads + padded > dialogue->notice_limit) dialogue_send(target);
-    if (!dialogue->outbox) open_outbox(dialogue);
+    if (heads > DRAFT_BYTES || heads + padded > dialogue->notice_limit) dialogue_send(target);
+    if (!dialogue->draft) open_draft(dialogue);
     append(dialogue, &command, sizeof command);
     append(dialogue, cargo->head, cargo->head_length);
-    if (dialogue->outbox_length + padded > OUTBOX_BYTES) {
+    if (dialogue->draft_length + padded > DRAFT_BYTES) {
         send_with(dialogue, cargo->data, cargo->offset, cargo->bytes);
     } else if (padded) {
-        char *end = dialogue->outbox + dialogue->outbox_length;
+        char *end = dialogue->draft + dialogue->draft_length;
 
         memset(end + padded - 8, 0, 8);
         buffer_pack(cargo->data, cargo->offset, end, cargo->bytes);
-        dialogue->outbox_length += padded;
+        dialogue->draft_length += padded;
     }
 }
 
@@ -186,7 +187,7 @@ int dialogue_await_room(struct target *target)
     int err = MPI_SUCCESS;
 
     while (!err && (dialogue->awaited_bytes > AWAITED_BYTES_LIMIT || device_is_backlogged(target->process)))
-        err = block_on(target, &waiter);
+        err = block_on(target->window, &waiter);
     return give_up_if(dialogue, err);
 }
 
@@ -199,6 +200,6 @@ int dialogue_await_answers(struct target *target)
 
     dialogue_send(target);
     while (!err && (dialogue->answered < asked || device_is_backlogged(target->process)))
-        err = block_on(target, &waiter);
+        err = block_on(target->window, &waiter);
     return give_up_if(dialogue, err);
 }

@@ -1,5 +1,5 @@
-/* The messages between two ranks of a window. Commands gather in an outbox, and travel together as one notice when it
- * is full, when something waits for them, or at the next turn of the progress loop. The other side carries out each
+/* The messages between two ranks of a window. Commands gather in a draft, and travel together as one notice when it
+ * is full, when something waits for them, or at the next turn of the progress loop. The receiver carries out each
  * command whole and at once, in order, so answers come back in the order of the questions. */
 #pragma once
 
@@ -13,10 +13,13 @@ enum command_kind {
     COMMAND_FLUSH,    /* a question with an empty answer */
     COMMAND_ANSWER,   /* the value has the flags below */
     COMMAND_LOCK,     /* the value says whether it is exclusive */
-    COMMAND_GRANT,
+    COMMAND_INSIST,   /* see claim.h */
+    COMMAND_GRANT,    /* the value says whether the claim overtook others */
     COMMAND_UNLOCK,
     COMMAND_POST, /* for these two, the value is the number of the epoch */
     COMMAND_COMPLETE,
+    COMMAND_ASK_KEY, /* no question, since nothing waits for it */
+    COMMAND_KEY,     /* the remote address of the sender's memory */
 };
 
 enum { ANSWER_REFUSED = 1, ANSWER_UPDATE_WAS_REFUSED = 2 };
@@ -32,7 +35,7 @@ struct command {
     uint32_t length; /* of what follows */
 };
 
-/* A stretch of the packed form of an operation's target. The command's value is the handle of the operation. For
+/* A stretch of the packed form of an operation's target. The command's value is the handle of its MPI_Op. For
  * MPI_OP_NULL, which is compare-and-swap, the operands are the new value and then the old. */
 struct slice {
     int64_t displacement, count, offset;
@@ -43,10 +46,6 @@ struct slice {
 
 struct part {
     uint64_t offset, total;
-};
-
-struct span {
-    MPI_Aint first, end;
 };
 
 /* What a command carries: a head, and then bytes of the packed form of `data`. Either may be missing. */
@@ -71,8 +70,8 @@ struct question {
 struct dialogue {
     struct target *target;
     struct task task;
-    char *outbox;
-    size_t outbox_length, notice_limit;
+    char *draft;
+    size_t draft_length, notice_limit;
 
     /* As the origin */
     struct list questions;
@@ -81,7 +80,7 @@ struct dialogue {
     int awaited_requests;
     bool unconfirmed;           /* there are updates behind the last question */
     int error;                  /* for the next flush to report */
-    struct datatype *described; /* a reference to the type that the other side holds */
+    struct datatype *described; /* a reference to the type that the target holds */
 
     /* As the target */
     struct datatype *type;
@@ -106,8 +105,14 @@ void dialogue_ask(struct target *target, enum command_kind kind, unsigned value,
 void dialogue_send(struct target *target);
 void dialogue_take_answer(struct target *target, unsigned flags, const void *bytes, size_t length);
 
+/* Whether the target may have commands left to carry out on its memory. */
+static inline bool dialogue_is_under_way(const struct dialogue *dialogue)
+{
+    return dialogue && (dialogue->unconfirmed || dialogue->answered < dialogue->asked);
+}
+
 /* Waits while too much is on its way in either direction. */
 int dialogue_await_room(struct target *target);
 
-/* Sends the outbox, and waits until it has left and the questions so far are answered. */
+/* Sends the draft, and waits until it has left and the questions so far are answered. */
 int dialogue_await_answers(struct target *target);

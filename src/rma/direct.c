@@ -1,10 +1,16 @@
 /* Operations that reach the target's memory without its help, through the fabric or the kernel: one transfer for each
- * run of the target buffer. Scattered buffers on this side pass through a packed copy. */
+ * run of the target buffer. Scattered buffers of the origin pass through a packed copy. */
 #include "base/error.h"
 #include "base/memory.h"
+#include "rma/epoch.h"
 #include "rma/operation.h"
 
 #include <inttypes.h>
+
+enum {
+    MOST_ACCESS_BYTES = 4 << 20, /* from here, an access waits for the earlier ones to its target */
+    TRANSFER_BYTES = 256,        /* about what the device keeps for one, beside a copy of an atomic's data */
+};
 
 struct direct_access {
     struct tally tally;
@@ -13,6 +19,7 @@ struct direct_access {
     char *source, *result;        /* packed forms, or NULL */
     char *staging;
     MPI_Count started;
+    size_t weight; /* its share of the window's `access_bytes` */
 };
 
 static bool is_scattered(const struct buffer *buffer)
@@ -20,10 +27,15 @@ static bool is_scattered(const struct buffer *buffer)
     return buffer->type && !buffer_is_one_run(buffer);
 }
 
+static size_t staging_bytes(const struct operation *operation)
+{
+    return (is_scattered(&operation->source) + is_scattered(&operation->result)) * operation->bytes;
+}
+
 static int stage(struct direct_access *access)
 {
     const struct buffer *source = &access->operation.source, *result = &access->operation.result;
-    size_t bytes = access->operation.bytes, total = (is_scattered(source) + is_scattered(result)) * bytes;
+    size_t bytes = access->operation.bytes, total = staging_bytes(&access->operation);
 
     if (total && !(access->staging = malloc(total)))
         return error_new(MPI_ERR_NO_MEM, "cannot allocate %zu bytes to pack a buffer\nDivide the operation.", total);
@@ -64,51 +76,40 @@ bool perform_by_kernel(const struct operation *operation)
     return copied;
 }
 
-/* Accumulates on one element are atomic only among themselves, so a type goes to the provider with all of its
- * operations or with none. */
-bool fabric_does_atomics_on(struct window *window, struct datatype *element)
+static void weigh(struct direct_access *access, size_t bytes)
 {
-    static const MPI_Op ops[] = {MPI_REPLACE, MPI_NO_OP, MPI_SUM,  MPI_PROD, MPI_MIN, MPI_MAX,
-                                 MPI_LAND,    MPI_LOR,   MPI_LXOR, MPI_BAND, MPI_BOR, MPI_BXOR};
-    MPI_Datatype type = object_handle(&element->object);
-
-    if (element == window->fabric_element) return true;
-    if (!element->basic) return false;
-    for (size_t i = 0; i < COUNT_OF(ops); i++)
-        if (can_accumulate(ops[i], element) && !device_atomic_limit(ops[i], type)) return false;
-    if (can_be_swapped(element) && !device_atomic_limit(MPI_OP_NULL, type)) return false;
-    window->fabric_element = element;
-    return true;
+    access->weight += bytes;
+    access->operation.target->window->access_bytes += bytes;
 }
 
-static void start_atomics(struct direct_access *access, struct remote_address remote, MPI_Count bytes)
+static void start_transfer(const struct operation *operation, const char *source, char *result, size_t bytes,
+                           struct remote_address remote, struct tally *tally)
 {
-    const struct update *update = &access->operation.update;
-    struct atomic atomic = {
-        .op = update->op, .type = object_handle(&update->element->object), .compare = update->compare};
-    MPI_Count step = device_atomic_limit(atomic.op, atomic.type) * update->element->size;
-
-    for (MPI_Count done = 0; done < bytes; done += step) {
-        atomic.bytes = MIN(step, bytes - done);
-        atomic.count = atomic.bytes / update->element->size;
-        if (access->source) atomic.operands = access->source + access->started + done;
-        if (access->result) atomic.results = access->result + access->started + done;
-        device_atomic(access->operation.target->process, &atomic, remote_after(remote, done), &access->tally);
-    }
+    if (operation->atomic)
+        fabric_start_atomic(operation->target, &operation->update, source, result, bytes, remote, tally);
+    else if (source)
+        fabric_write(operation->target, source, bytes, remote, tally);
+    else
+        device_read(operation->target->process, result, bytes, remote, tally);
 }
 
 static int start_run(void *context, MPI_Aint displacement, MPI_Count bytes)
 {
     struct direct_access *access = context;
-    struct target *target = access->operation.target;
-    struct remote_address remote = remote_after(access->remote, displacement);
+    const struct operation *operation = &access->operation;
+    MPI_Count step = operation->atomic ? (MPI_Count)fabric_atomic_step(&operation->update) : bytes;
 
-    if (access->operation.atomic)
-        start_atomics(access, remote, bytes);
-    else if (access->source)
-        fabric_write(target, access->source + access->started, bytes, remote, &access->tally);
-    else
-        device_read(target->process, access->result + access->started, bytes, remote, &access->tally);
+    for (MPI_Count done = 0; done < bytes; done += step) {
+        MPI_Count length = MIN(step, bytes - done), at = access->started + done;
+        size_t weight = TRANSFER_BYTES + (operation->atomic ? 3 * length : 0);
+
+        if (access->tally.pending * weight > MOST_ACCESS_BYTES)
+            await_tally(operation->target, &access->tally, access->tally.pending / 2 + 1);
+        weigh(access, weight);
+        start_transfer(operation, access->source ? access->source + at : NULL,
+                       access->result ? access->result + at : NULL, length,
+                       remote_after(access->remote, displacement + done), &access->tally);
+    }
     access->started += bytes;
     return MPI_SUCCESS;
 }
@@ -123,10 +124,19 @@ static void finish_access(struct tally *tally)
     if (access->operation.request) request_complete(access->operation.request, tally->error);
     if (!all->error) all->error = tally->error;
     all->pending--;
+    access->operation.target->window->access_bytes -= access->weight;
     free(access);
 }
 
-int perform_by_fabric(struct operation *operation, struct remote_address remote)
+/* Only its own target can hold up an access, so one that computes does not delay those to the others. */
+static void await_room(struct target *target)
+{
+    if (target->transfers.pending >= MOST_TRANSFERS) await_tally(target, &target->transfers, MOST_TRANSFERS / 2);
+    while (target->transfers.pending && target->window->access_bytes > MOST_ACCESS_BYTES)
+        await_tally(target, &target->transfers, target->transfers.pending - 1);
+}
+
+static int start_access(struct operation *operation, struct remote_address remote)
 {
     struct direct_access *access = memory_allocate(sizeof *access);
 
@@ -143,7 +153,21 @@ int perform_by_fabric(struct operation *operation, struct remote_address remote)
     object_retain(operation->result.type);
     operation->request = NULL;
     operation->target->transfers.pending++;
+    weigh(access, sizeof *access + staging_bytes(operation));
     buffer_visit_runs(&operation->place, 0, operation->bytes, start_run, access);
     if (!--access->tally.pending) finish_access(&access->tally);
+    return MPI_SUCCESS;
+}
+
+int perform_by_fabric(struct operation *operation, struct remote_address remote)
+{
+    const struct buffer *source = &operation->source, *result = &operation->result, *place = &operation->place;
+
+    await_room(operation->target);
+    if (operation->atomic || operation->request || staging_bytes(operation) || !buffer_is_one_run(place))
+        return start_access(operation, remote);
+    start_transfer(operation, source->type ? buffer_start(source) : NULL, result->type ? buffer_start(result) : NULL,
+                   operation->bytes, remote_after(remote, (MPI_Aint)buffer_start(place)),
+                   &operation->target->transfers);
     return MPI_SUCCESS;
 }

@@ -14,7 +14,7 @@ int epoch_check_none(const struct window *window)
                                           [EPOCH_LOCK] = "MPI_Win_unlock",
                                           [EPOCH_LOCK_ALL] = "MPI_Win_unlock_all"};
 
-    if (window->epoch == EPOCH_NONE || (window->epoch == EPOCH_FENCE && !window->open_count)) return MPI_SUCCESS;
+    if (window->epoch == EPOCH_NONE || (window->epoch == EPOCH_FENCE && !window->open.count)) return MPI_SUCCESS;
     return error_new(MPI_ERR_RMA_SYNC, "the epoch that %s began is still open\nEnd it with %s first.",
                      openers[window->epoch], closers[window->epoch]);
 }
@@ -30,17 +30,17 @@ void epoch_enlist(struct target *target)
 {
     struct window *window = target->window;
 
-    target->place = window->open_count++;
-    window->open[target->place] = target;
+    target->place = window->open.count;
+    target_list_add(&window->open, target);
 }
 
 void epoch_dismiss(struct target *target)
 {
     struct window *window = target->window;
-    struct target *last = window->open[--window->open_count];
+    struct target *last = window->open.items[--window->open.count];
 
     last->place = target->place;
-    window->open[last->place] = last;
+    window->open.items[last->place] = last;
     target->open_route = ROUTE_CLOSED;
     target->hold = HOLD_NONE;
 }
@@ -51,8 +51,8 @@ static int admit_to_lock(struct target *target)
     struct waiter waiter = waiter_for(target, "the lock of a window");
     int err = MPI_SUCCESS;
 
-    if (!target->hold) return lock_take(target, target->window->self->hold);
-    while (!err && !target->open_route) err = block_on(target, &waiter);
+    if (!target->hold) return lock_take(target, target->board ? HOLD_ASSUMED : target->window->hold_on_all);
+    while (!err && !target->open_route) err = block_on(target->window, &waiter);
     return err;
 }
 
@@ -91,11 +91,16 @@ void completion_prove_writes(struct target *target)
 }
 
 /* The device fails the transfers of a lost process, so this needs no other way out. */
-int completion_await_transfers(struct target *target)
+void await_tally(const struct target *target, const struct tally *tally, int64_t most)
 {
     struct waiter waiter = waiter_for(target, "the completion of one-sided operations");
 
-    while (target->transfers.pending) device_block(&waiter);
+    while (tally->pending > most) device_block(&waiter);
+}
+
+int completion_await_transfers(struct target *target)
+{
+    if (target->transfers.pending) await_tally(target, &target->transfers, 0);
     return take_error(&target->transfers.error);
 }
 
@@ -116,17 +121,17 @@ int completion_await_answers(struct target *target)
 }
 
 /* Other threads may dismiss targets during a wait. That moves the last one down, so going downwards skips none. */
-static int next_below(int index, const int *count)
+static int next_below(int index, const struct target_list *targets)
 {
-    return MIN(index, *count) - 1;
+    return MIN(index, targets->count) - 1;
 }
 
-int completion_await(struct target *const *targets, const int *count)
+int completion_await(const struct target_list *targets)
 {
     int err = MPI_SUCCESS;
 
-    for (int i = *count - 1; i >= 0; i = next_below(i, count)) {
-        struct target *target = targets[i];
+    for (int i = targets->count - 1; i >= 0; i = next_below(i, targets)) {
+        struct target *target = targets->items[i];
 
         err = first_error(err, completion_await_transfers(target));
         err = first_error(err, completion_await_answers(target));
@@ -134,12 +139,12 @@ int completion_await(struct target *const *targets, const int *count)
     return err;
 }
 
-int completion_begin(struct target *const *targets, const int *count)
+int completion_begin(const struct target_list *targets)
 {
     int err = MPI_SUCCESS;
 
-    for (int i = *count - 1; i >= 0; i = next_below(i, count)) {
-        struct target *target = targets[i];
+    for (int i = targets->count - 1; i >= 0; i = next_below(i, targets)) {
+        struct target *target = targets->items[i];
 
         completion_prove_writes(target);
         if (target->writes_ahead) err = first_error(err, completion_await_transfers(target));

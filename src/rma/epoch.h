@@ -1,7 +1,7 @@
 /* Synchronisation: which targets an epoch admits operations to, and how those are brought to completion. */
 #pragma once
 
-#include "rma/window.h"
+#include "rma/targets.h"
 
 /* ---- What all kinds of epoch share (epoch.c) ---- */
 
@@ -24,8 +24,11 @@ int completion_await_answers(struct target *target);
 
 /* The same steps for many targets. Waiting alone completes operations here; after beginning, it completes them there
  * too, and the round trips to all targets overlap. */
-int completion_begin(struct target *const *targets, const int *count);
-int completion_await(struct target *const *targets, const int *count);
+int completion_begin(const struct target_list *targets);
+int completion_await(const struct target_list *targets);
+
+/* Waits until no more than `most` of a tally's transfers to the target are under way. */
+void await_tally(const struct target *target, const struct tally *tally, int64_t most);
 
 static inline int first_error(int earlier, int later)
 {
@@ -37,10 +40,10 @@ static inline struct waiter waiter_for(const struct target *target, const char *
     return (struct waiter){.purpose = purpose, .comm = target->window->comm, .rank = target->rank};
 }
 
-/* One turn of a wait for the target. Fails if the target is lost, so callers look at their condition first. */
-static inline int block_on(const struct target *target, struct waiter *waiter)
+/* One turn of a wait for the waiter's rank. Fails if that is lost, so callers look at their condition first. */
+static inline int block_on(const struct window *window, struct waiter *waiter)
 {
-    int err = device_lost(target->process);
+    int err = device_lost(window_process(window, waiter->rank));
 
     if (likely(!err)) device_block(waiter);
     return err;
@@ -74,11 +77,6 @@ int window_flush_all(struct window *window, bool locally);
 /* Takes the lock and opens the target. */
 int lock_take(struct target *target, enum hold hold);
 
-/* A rank's lock is on its board, where it queues on behalf of the origins that cannot reach it. */
-void lock_claim_for(struct target *origin, bool exclusive);
-void lock_release_for(struct target *origin, bool exclusive);
-void lock_drop_claims(struct window *window);
-
 void window_poll(struct window *window);
 
 /* Orders loads and stores. Programs spin on the calls that end in this, so now and then it lets others get on. */
@@ -91,8 +89,11 @@ static inline void window_sync(struct window *window)
 /* All of a flush where operations are complete when they return. False, having done nothing, in any other case. */
 static ALWAYS_INLINE bool window_try_flush(struct window *window, int rank)
 {
-    if (unlikely(!window->all_mapped || (unsigned)rank >= (unsigned)window->size)) return false;
-    if (unlikely(!window->targets[(unsigned)rank].hold)) return false;
+    if (unlikely(!window->all_mapped)) return false;
+
+    struct target *target = window_recent_target(window, rank);
+    if (unlikely(!target || !target->hold) && (window->epoch != EPOCH_LOCK_ALL || rank < 0 || rank >= window->size))
+        return false;
     window_sync(window);
     return true;
 }

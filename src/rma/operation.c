@@ -68,7 +68,67 @@ static struct buffer place_at_base(const struct operation *operation)
     return place;
 }
 
-static int perform_atomic(struct operation *operation)
+/* ---- Order. MPI lets a Get or a Put overtake an earlier update of the same bytes, but programs count on it not
+ * happening. So a target keeps the span of its updates that are under way, and what touches that goes behind them. ----
+ */
+
+static bool has_atomics_under_way(const struct target *target)
+{
+    return target->window->atomics == ATOMICS_FABRIC && target->transfers.pending;
+}
+
+/* Also gives the short ways back their route. */
+static void forget_finished_updates(struct target *target)
+{
+    if (!dialogue_is_under_way(target->dialogue) && !has_atomics_under_way(target)) target->updated = (struct span){0};
+    if (target->updated.first == target->updated.end) target->open_route = target->route;
+}
+
+static int note_update(const struct operation *operation, const struct span *span, int err)
+{
+    struct target *target = operation->target;
+    struct span *updated = &target->updated;
+
+    if (!operation->source.type || !target->open_route) return err;
+    if (updated->first == updated->end) *updated = *span;
+    *updated = (struct span){MIN(updated->first, span->first), MAX(updated->end, span->end)};
+    target->open_route = ROUTE_MESSAGES;
+    return err;
+}
+
+static bool touches_updates(const struct target *target, const struct span *span)
+{
+    return MAX(span->first, target->updated.first) < MIN(span->end, target->updated.end);
+}
+
+/* Atomics are waited for. Messages are not, since one more can follow them. */
+static bool must_follow_messages(struct target *target, const struct span *span)
+{
+    if (!touches_updates(target, span)) return false;
+    if (has_atomics_under_way(target)) await_tally(target, &target->transfers, 0);
+    return dialogue_is_under_way(target->dialogue);
+}
+
+/* ---- Ways ---- */
+
+static int send_messages(struct operation *operation, const struct span *span)
+{
+    return note_update(operation, span, perform_by_messages(operation));
+}
+
+static int start_atomics(struct operation *operation, const struct span *span)
+{
+    struct target *target = operation->target;
+    int err = MPI_SUCCESS;
+
+    if (touches_updates(target, span) && dialogue_is_under_way(target->dialogue)) {
+        completion_confirm_messages(target);
+        err = dialogue_await_answers(target);
+    }
+    return err ? err : note_update(operation, span, perform_by_fabric(operation, target->remote));
+}
+
+static int perform_atomic(struct operation *operation, const struct span *span)
 {
     struct target *target = operation->target;
     struct window *window = target->window;
@@ -78,8 +138,8 @@ static int perform_atomic(struct operation *operation)
     if (window->atomics == ATOMICS_PROCESSOR) return atomics_perform(operation, &place);
     if (window->atomics == ATOMICS_FABRIC && atomics_fit((uintptr_t)buffer_start(&place), element) &&
         fabric_does_atomics_on(window, element))
-        return perform_by_fabric(operation, target->remote);
-    if (target != window->self) return perform_by_messages(operation);
+        return start_atomics(operation, span);
+    if (target != window->self) return send_messages(operation, span);
     operation_apply(operation, &place);
     return MPI_SUCCESS;
 }
@@ -116,50 +176,78 @@ static bool suits_messages(const struct operation *operation)
            (target->window->attachments && operation->bytes < ROUND_TRIP_BYTES) || !has_long_runs(operation);
 }
 
+/* The answer comes when the target next polls. Only a long transfer is better off waiting for it. */
+static int ask_for_key(struct target *target, bool waits)
+{
+    struct waiter waiter = waiter_for(target, "the key of a window");
+    int err = MPI_SUCCESS;
+
+    if (target->key == KEY_UNKNOWN) dialogue_say(target, COMMAND_ASK_KEY, 0, NULL);
+    target->key = KEY_ASKED_FOR;
+    while (!err && waits && target->key != KEY_KNOWN) err = block_on(target->window, &waiter);
+    return err;
+}
+
 static int perform_transfer(struct operation *operation, const struct span *span)
 {
     struct target *target = operation->target;
+    int err = target->key == KEY_KNOWN ? MPI_SUCCESS : ask_for_key(target, operation->bytes >= ROUND_TRIP_BYTES);
     struct remote_address remote = target->remote;
 
+    if (err) return err;
+    if (must_follow_messages(target, span)) return send_messages(operation, span);
     if (target->route == ROUTE_MAPPED) {
         struct buffer place = place_at_base(operation);
 
         operation_apply(operation, &place);
         return MPI_SUCCESS;
     }
-    if (suits_messages(operation)) return perform_by_messages(operation);
+    if (suits_messages(operation)) return send_messages(operation, span);
     if (target->window->attachments) {
         bool refused;
-        int err = locate_by_message(target, span, &remote, &refused);
 
-        if (err || refused) return err ? err : perform_by_messages(operation);
+        err = locate_by_message(target, span, &remote, &refused);
+        if (err || refused) return err ? err : send_messages(operation, span);
         if (operation->source.type) target->remote = remote; /* a flush may have to read there */
         remote = remote_after(remote, -span->first);
     }
     if (target->route == ROUTE_FABRIC) return perform_by_fabric(operation, remote);
-    return perform_by_kernel(operation) ? MPI_SUCCESS : perform_by_messages(operation);
+    return perform_by_kernel(operation) ? MPI_SUCCESS : send_messages(operation, span);
+}
+
+static int admit(struct target *target)
+{
+    int err = likely(target->open_route) ? MPI_SUCCESS : epoch_admit(target);
+
+    if (!err && target->open_route == ROUTE_MESSAGES) forget_finished_updates(target);
+    return err;
 }
 
 int window_perform(struct operation *operation, MPI_Aint displacement)
 {
     struct span span;
-    int err = likely(operation->target->open_route) ? MPI_SUCCESS : epoch_admit(operation->target);
+    int err = admit(operation->target);
 
     if (!err && operation->bytes) {
         err = check_range(operation, displacement, &span);
-        if (!err) err = operation->atomic ? perform_atomic(operation) : perform_transfer(operation, &span);
+        if (!err) err = operation->atomic ? perform_atomic(operation, &span) : perform_transfer(operation, &span);
     }
     return err;
+}
+
+static ALWAYS_INLINE bool takes_another_transfer(const struct target *target)
+{
+    return target->open_route == ROUTE_FABRIC && target->transfers.pending < MOST_TRANSFERS;
 }
 
 /* One of `source` and `result` is NULL. */
 static NOINLINE int transfer_bytes(struct target *target, MPI_Aint offset, const void *source, void *result,
                                    size_t bytes)
 {
-    int err = target->open_route ? MPI_SUCCESS : epoch_admit(target);
+    int err = admit(target);
 
     if (err || !bytes) return err;
-    if (target->route == ROUTE_MAPPED || target->route == ROUTE_FABRIC)
+    if (target->open_route == ROUTE_MAPPED || takes_another_transfer(target))
         return source ? window_put(target, offset, source, bytes) : window_get(target, offset, result, bytes);
 
     struct operation operation = {target, buffer_of_bytes((void *)offset, bytes), .bytes = bytes,
@@ -171,16 +259,14 @@ static NOINLINE int transfer_bytes(struct target *target, MPI_Aint offset, const
 
 NOINLINE int window_write(struct target *target, MPI_Aint offset, const void *source, size_t bytes)
 {
-    if (unlikely(target->open_route != ROUTE_FABRIC || !bytes))
-        return transfer_bytes(target, offset, source, NULL, bytes);
+    if (unlikely(!takes_another_transfer(target) || !bytes)) return transfer_bytes(target, offset, source, NULL, bytes);
     fabric_write(target, source, bytes, remote_after(target->remote, offset), &target->transfers);
     return MPI_SUCCESS;
 }
 
 NOINLINE int window_read(struct target *target, MPI_Aint offset, void *result, size_t bytes)
 {
-    if (unlikely(target->open_route != ROUTE_FABRIC || !bytes))
-        return transfer_bytes(target, offset, NULL, result, bytes);
+    if (unlikely(!takes_another_transfer(target) || !bytes)) return transfer_bytes(target, offset, NULL, result, bytes);
     device_read(target->process, result, bytes, remote_after(target->remote, offset), &target->transfers);
     return MPI_SUCCESS;
 }

@@ -3,6 +3,7 @@
 
 #include "rma/combine.h"
 #include "rma/dialogue.h"
+#include "rma/targets.h"
 
 struct operation {
     struct target *target;
@@ -38,7 +39,15 @@ int locate_by_message(struct target *target, const struct span *span, struct rem
 /* In direct.c. `remote` stands for offset 0. */
 int perform_by_fabric(struct operation *operation, struct remote_address remote);
 bool perform_by_kernel(const struct operation *operation);
+
+/* An origin with this many transfers under way to a target waits before it starts another. */
+enum { MOST_TRANSFERS = 1024 };
+
+/* In fabric_atomics.c. An update is started in steps of at most so many bytes, and one may be over on return. */
 bool fabric_does_atomics_on(struct window *window, struct datatype *element);
+size_t fabric_atomic_step(const struct update *update);
+void fabric_start_atomic(struct target *target, const struct update *update, const void *operands, void *results,
+                         size_t bytes, struct remote_address remote, struct tally *tally);
 
 static inline struct remote_address remote_after(struct remote_address remote, MPI_Aint offset)
 {
@@ -57,14 +66,13 @@ static ALWAYS_INLINE void fabric_write(struct target *target, const void *source
     }
 }
 
-/* The target with this rank, if `bytes` bytes at `displacement` are within its window, and otherwise NULL. */
+/* The target with this rank, if it is at hand and has `bytes` bytes at `displacement`, and otherwise NULL. */
 static ALWAYS_INLINE struct target *window_reach(struct window *window, int rank, MPI_Aint displacement, size_t bytes,
                                                  MPI_Aint *offset)
 {
-    if (unlikely((unsigned)rank >= (unsigned)window->size)) return NULL;
+    struct target *target = window_recent_target(window, rank);
 
-    struct target *target = &window->targets[(unsigned)rank];
-    if (unlikely(__builtin_mul_overflow(displacement, target->unit, offset))) return NULL;
+    if (unlikely(!target || __builtin_mul_overflow(displacement, target->unit, offset))) return NULL;
     if (unlikely((size_t)*offset > (size_t)target->size || (size_t)(target->size - *offset) < bytes)) return NULL;
     return target;
 }

@@ -1,8 +1,8 @@
-/* Locks and flushes. */
+/* The epochs of locks, and flushes. */
 #include "base/error.h"
-#include "base/memory.h"
 #include "rma/dialogue.h"
 #include "rma/epoch.h"
+#include "rma/lock.h"
 
 /* Where all is shared memory no operation waits for this rank to poll, so it polls only for the rest of the program. */
 enum { CALLS_BETWEEN_POLLS = 64 };
@@ -13,110 +13,12 @@ NOINLINE void window_poll(struct window *window)
     device_test();
 }
 
-struct claim {
-    struct list link;
-    struct target *origin;
-    struct ticket ticket;
-};
-
-static void drop_claim(struct window *window)
-{
-    free(CONTAINER_OF(list_pop(&window->claims), struct claim, link));
-    window->self->board->lock.waiting--;
-}
-
-/* A rank of this node releases the lock without a word, so this stays in the progress loop while any claim waits. */
-static bool grant_claims(struct task *task)
-{
-    struct window *window = CONTAINER_OF(task, struct window, grant_claims);
-    bool granted = false;
-
-    for (; !list_is_empty(&window->claims); granted = true) {
-        struct claim *claim = CONTAINER_OF(window->claims.next, struct claim, link);
-
-        if (!ticket_is_served(&window->self->board->lock, claim->ticket)) {
-            device_defer(task);
-            break;
-        }
-        dialogue_say(claim->origin, COMMAND_GRANT, 0, NULL);
-        dialogue_send(claim->origin);
-        drop_claim(window);
-    }
-    return granted;
-}
-
-void lock_claim_for(struct target *origin, bool exclusive)
-{
-    struct window *window = origin->window;
-    struct ticket_lock *lock = &window->self->board->lock;
-    struct claim *claim = NEW(struct claim);
-
-    lock->waiting++;
-    claim->origin = origin;
-    claim->ticket = ticket_draw(lock, exclusive);
-    list_append(&window->claims, &claim->link);
-    window->grant_claims.run = grant_claims;
-    grant_claims(&window->grant_claims);
-}
-
-void lock_drop_claims(struct window *window)
-{
-    while (!list_is_empty(&window->claims)) drop_claim(window);
-    device_undefer(&window->grant_claims);
-}
-
-static void release_on_board(struct target *target, bool exclusive)
-{
-    struct window *window = target->window;
-
-    ticket_return(&target->board->lock, exclusive);
-    if (likely(!target->board->lock.waiting)) return;
-    if (target == window->self) grant_claims(&window->grant_claims);
-    for (int rank = 0; rank < window->size; rank++)
-        if (window->targets[rank].board) device_wake(window->targets[rank].process);
-}
-
-void lock_release_for(struct target *origin, bool exclusive)
-{
-    release_on_board(origin->window->self, exclusive);
-}
-
-static int acquire_on_board(struct target *target, bool exclusive, struct waiter *waiter)
-{
-    struct ticket_lock *lock = &target->board->lock;
-    struct ticket ticket = ticket_draw(lock, exclusive);
-    int err = MPI_SUCCESS;
-
-    if (likely(ticket_is_served(lock, ticket))) return MPI_SUCCESS;
-    lock->waiting++;
-    while (!err && !ticket_is_served(lock, ticket)) err = block_on(target, waiter);
-    lock->waiting--;
-    return err;
-}
-
-static int acquire_by_message(struct target *target, bool exclusive, struct waiter *waiter)
-{
-    int err = MPI_SUCCESS;
-
-    target->granted = false;
-    dialogue_say(target, COMMAND_LOCK, exclusive, NULL);
-    dialogue_send(target);
-    while (!err && !target->granted) err = block_on(target, waiter);
-    return err;
-}
-
 int lock_take(struct target *target, enum hold hold)
 {
-    bool exclusive = hold == HOLD_EXCLUSIVE;
-    struct waiter waiter =
-        waiter_for(target, exclusive ? "an exclusive lock on the window" : "a shared lock on the window");
-    int err = MPI_SUCCESS;
-
     target->hold = hold;
     epoch_enlist(target);
-    if (hold != HOLD_ASSUMED)
-        err = target->board ? acquire_on_board(target, exclusive, &waiter)
-                            : acquire_by_message(target, exclusive, &waiter);
+
+    int err = hold == HOLD_ASSUMED ? MPI_SUCCESS : lock_acquire_target(target, hold == HOLD_EXCLUSIVE);
     if (err)
         epoch_dismiss(target);
     else
@@ -130,8 +32,7 @@ static int begin_release(struct target *target)
     completion_prove_writes(target);
 
     int err = completion_await_transfers(target);
-    if (!target->board && target->hold != HOLD_ASSUMED)
-        dialogue_say(target, COMMAND_UNLOCK, target->hold == HOLD_EXCLUSIVE, NULL);
+    if (!target->board && target->hold != HOLD_ASSUMED) dialogue_say(target, COMMAND_UNLOCK, 0, NULL);
     completion_confirm_messages(target);
     return err;
 }
@@ -140,7 +41,7 @@ static int end_release(struct target *target)
 {
     int err = completion_await_answers(target);
 
-    if (target->board && target->hold != HOLD_ASSUMED) release_on_board(target, target->hold == HOLD_EXCLUSIVE);
+    if (target->board && target->hold != HOLD_ASSUMED) lock_release_target(target, target->hold == HOLD_EXCLUSIVE);
     epoch_dismiss(target);
     return err;
 }
@@ -157,7 +58,7 @@ static int begin_passive_epoch(struct window *window, enum epoch epoch)
 
 static void end_epoch_if_unlocked(struct window *window)
 {
-    if (!window->open_count) window->epoch = EPOCH_NONE;
+    if (!window->open.count) window->epoch = EPOCH_NONE;
 }
 
 int window_lock(struct target *target, enum hold hold)
@@ -187,17 +88,16 @@ int window_unlock(struct target *target)
     return err;
 }
 
-/* The ranks of this node are locked at once, since the program may load and store there. Each of the others is locked
- * by the first operation to it, so that the cost follows the targets in use and not the size of the window. */
+/* The ranks of this node are locked at once and together, since the program may load and store there. Each of the
+ * others is locked by the first operation to it, so that the cost follows the targets in use. */
 int window_lock_all(struct window *window, enum hold hold)
 {
     int err = begin_passive_epoch(window, EPOCH_LOCK_ALL);
 
-    for (int rank = 0; !err && rank < window->size; rank++) {
-        if (!window->targets[rank].board) continue;
-        err = lock_take(&window->targets[rank], hold);
-        if (err) window_unlock_all(window);
-    }
+    if (err) return err;
+    window->hold_on_all = hold;
+    if (hold != HOLD_ASSUMED) err = lock_acquire_node(window);
+    if (err) window->epoch = EPOCH_NONE;
     return err;
 }
 
@@ -208,9 +108,10 @@ int window_unlock_all(struct window *window)
     if (window->epoch != EPOCH_LOCK_ALL)
         return error_new(MPI_ERR_RMA_SYNC, "the window was not locked with MPI_Win_lock_all");
 
-    for (int i = 0; i < window->open_count; i++) completion_prove_writes(window->open[i]);
-    for (int i = 0; i < window->open_count; i++) err = first_error(err, begin_release(window->open[i]));
-    while (window->open_count) err = first_error(err, end_release(window->open[window->open_count - 1]));
+    for (int i = 0; i < window->open.count; i++) completion_prove_writes(window->open.items[i]);
+    for (int i = 0; i < window->open.count; i++) err = first_error(err, begin_release(window->open.items[i]));
+    while (window->open.count) err = first_error(err, end_release(window->open.items[window->open.count - 1]));
+    if (window->hold_on_all != HOLD_ASSUMED) lock_release_node(window);
     window->epoch = EPOCH_NONE;
     window_sync(window);
     return err;
@@ -224,32 +125,31 @@ static bool is_busy(const struct target *target)
 }
 
 /* A flush that has to wait polls anyway, and one more poll would be one more system call. */
-static int flush_targets(struct window *window, struct target *const *targets, const int *count, bool locally)
+static int flush_targets(struct window *window, const struct target_list *targets, bool locally)
 {
     bool waits = false;
-    int err = locally ? MPI_SUCCESS : completion_begin(targets, count);
+    int err = locally ? MPI_SUCCESS : completion_begin(targets);
 
-    for (int i = 0; i < *count && !waits; i++) waits = is_busy(targets[i]);
+    for (int i = 0; i < targets->count && !waits; i++) waits = is_busy(targets->items[i]);
     if (!waits) window_sync(window);
-    return first_error(err, completion_await(targets, count));
+    return first_error(err, completion_await(targets));
 }
 
 int window_flush(struct target *target, bool locally)
 {
     struct window *window = target->window;
-    static const int one = 1;
 
     if (!target->hold && window->epoch != EPOCH_LOCK_ALL)
         return error_new(MPI_ERR_RMA_SYNC, "rank %d is not locked\nA flush belongs between MPI_Win_lock and unlock.",
                          target->rank);
-    return flush_targets(window, &target, &one, locally);
+    return flush_targets(window, &(struct target_list){&target, 1, 1}, locally);
 }
 
 int window_flush_all(struct window *window, bool locally)
 {
     if (window->epoch != EPOCH_LOCK && window->epoch != EPOCH_LOCK_ALL)
         return error_new(MPI_ERR_RMA_SYNC, "no rank is locked\nA flush belongs between MPI_Win_lock and unlock.");
-    if (!window->all_mapped) return flush_targets(window, window->open, &window->open_count, locally);
+    if (!window->all_mapped) return flush_targets(window, &window->open, locally);
     window_sync(window);
     return MPI_SUCCESS;
 }

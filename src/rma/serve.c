@@ -5,6 +5,7 @@
 #include "rma/combine.h"
 #include "rma/dialogue.h"
 #include "rma/epoch.h"
+#include "rma/lock.h"
 #include "rma/operation.h"
 
 #include <stdlib.h>
@@ -114,6 +115,18 @@ static void serve_locate(struct target *origin, const struct command *command, c
     answer(origin, !found, &data, 0, sizeof remote);
 }
 
+static void tell_key(struct target *origin)
+{
+    const struct remote_address *remote = &origin->window->self->remote;
+
+    dialogue_say(origin, COMMAND_KEY, 0, &(struct cargo){.head = remote, .head_length = sizeof *remote});
+}
+
+static void take_key(struct target *target, const struct command *command, const struct remote_address *remote)
+{
+    if (target->key == KEY_ASKED_FOR && command->length == sizeof *remote) target_learn_key(target, *remote);
+}
+
 static void serve_command(struct target *sender, const struct command *command)
 {
     const void *cargo = command + 1;
@@ -126,10 +139,13 @@ static void serve_command(struct target *sender, const struct command *command)
     case COMMAND_FLUSH: answer(sender, false, NULL, 0, 0); break;
     case COMMAND_ANSWER: dialogue_take_answer(sender, command->value, cargo, command->length); break;
     case COMMAND_LOCK: lock_claim_for(sender, command->value); break;
-    case COMMAND_GRANT: sender->granted = true; break;
-    case COMMAND_UNLOCK: lock_release_for(sender, command->value); break;
+    case COMMAND_INSIST: lock_insist_for(sender); break;
+    case COMMAND_GRANT: sender->grant = command->value ? GRANT_OUT_OF_TURN : GRANT_IN_TURN; break;
+    case COMMAND_UNLOCK: lock_release_for(sender); break;
     case COMMAND_POST: sender->heard.posted = command->value; break;
     case COMMAND_COMPLETE: signals_from_origin(sender)->completed = command->value; break;
+    case COMMAND_ASK_KEY: tell_key(sender); break;
+    case COMMAND_KEY: take_key(sender, command, cargo); break;
     default: break;
     }
 }
@@ -139,11 +155,10 @@ void serve_notice(int process, const void *bytes, size_t length)
     const struct notice_head *head = bytes;
     struct window *window = length >= sizeof *head ? window_named(head->window) : NULL;
 
-    if (!window || !window->self->board || head->sender < 0 || head->sender >= window->size) return;
+    if (!window || head->sender < 0 || head->sender >= window->size || head->sender == window->rank) return;
+    if (window_process(window, (int)head->sender) != process) return;
 
-    struct target *sender = &window->targets[head->sender];
-    if (sender->process != process || sender == window->self) return;
-
+    struct target *sender = window_target(window, (int)head->sender);
     for (size_t at = sizeof *head; at + sizeof(struct command) <= length;) {
         const struct command *command = (const struct command *)((const char *)bytes + at);
 

@@ -1,4 +1,4 @@
-/* The target's side of the commands in dialogue.h. */
+/* Carrying out the commands in dialogue.h. */
 #pragma once
 
 #include "core/device.h"

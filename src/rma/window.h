@@ -1,9 +1,10 @@
-/* Windows, and what each rank of one keeps about the others. */
+/* Windows, and what a rank of one keeps about the others that it has dealings with. All that operations and epochs
+ * change is inside the window. */
 #pragma once
 
 #include "core/device.h"
 #include "object/info.h"
-#include "rma/board.h"
+#include "rma/claim.h"
 
 /* How Put and Get reach a target. Messages always work, and carry whatever the others cannot. */
 enum route {
@@ -20,71 +21,101 @@ enum atomics { ATOMICS_PROCESSOR, ATOMICS_FABRIC, ATOMICS_MESSAGES };
 /* The access epoch. A fence only offers one: until an operation takes it up, any other kind may begin instead. */
 enum epoch { EPOCH_NONE, EPOCH_FENCE, EPOCH_START, EPOCH_LOCK, EPOCH_LOCK_ALL };
 
-enum hold { HOLD_NONE, HOLD_SHARED, HOLD_EXCLUSIVE, HOLD_ASSUMED /* MPI_MODE_NOCHECK */ };
+/* A lock is assumed under MPI_MODE_NOCHECK, and where the one on the whole node covers it. */
+enum hold { HOLD_NONE, HOLD_SHARED, HOLD_EXCLUSIVE, HOLD_ASSUMED };
 
-/* A rank of the window, as this process sees it. */
+/* Displacements in bytes, from `first` to before `end`. */
+struct span {
+    MPI_Aint first, end;
+};
+
+/* A rank of the window, as this process sees it. It is made on first use, and lasts as long as the window. */
 struct target {
-    enum route open_route; /* `route` once the epoch has admitted operations to it, and otherwise ROUTE_CLOSED */
-    enum route route;
+    /* ROUTE_CLOSED until the epoch admits operations to it. Then `route`, or while `updated` matters ROUTE_MESSAGES. */
+    enum route open_route;
+    int rank;
     MPI_Aint size, unit;
     uintptr_t base; /* in this process when it is mapped, and otherwise in its own */
     struct remote_address remote;
     struct tally transfers;
+    enum route route;
+    enum { KEY_KNOWN, KEY_UNKNOWN, KEY_ASKED_FOR } key; /* see targets.h */
 
     struct window *window;
     struct board *board;       /* NULL unless it shares this process's segment */
     struct dialogue *dialogue; /* NULL until a message has gone either way */
-    uint64_t name;             /* what it calls the window */
-    int rank, process;
-    int seat;  /* its number among those that share the segment */
+    int process, seat;
     int place; /* in the window's `open` */
 
     enum hold hold;
-    bool granted;
-    bool unread_writes; /* writes that only a read can prove to have arrived */
-    char proof;         /* where that read puts its byte */
-    bool writes_ahead;  /* writes that only a message behind them can prove */
+    enum { GRANT_AWAITED, GRANT_IN_TURN, GRANT_OUT_OF_TURN } grant;
+    struct span updated; /* covers the updates that a direct transfer could still overtake */
+    bool unread_writes;  /* writes that only a read can prove to have arrived */
+    char proof;          /* where that read puts its byte */
+    bool writes_ahead;   /* writes that only a message behind them can prove */
 
     /* Post, start, complete and wait count their epochs with each rank. */
     uint8_t accesses, exposures;
     struct signals heard; /* stands in for its board */
+
+    /* As an origin without a board, which wants this process's lock */
+    enum { STANDING_NONE, STANDING_CLAIMS, STANDING_HOLDS } standing;
+    struct claim claim;
+    struct list claiming;
 };
+
+struct target_list {
+    struct target **items;
+    int count, capacity;
+};
+
+enum { RECENT_TARGET_BITS = 8 };
 
 struct window {
     struct holder holder;
     struct comm *comm;
     int rank, size;
     enum epoch epoch;
+    enum hold hold_on_all; /* under MPI_Win_lock_all */
     enum atomics atomics;
     bool all_mapped;
     bool writes_go_ahead; /* this epoch ends with a message that follows its writes */
     unsigned calls_until_poll;
 
-    struct target **open; /* the targets of this access epoch so far */
-    int open_count;
-    struct target **origins; /* those that this exposure epoch still waits for */
-    int origin_count;
+    struct target_list open;    /* the targets of this access epoch so far */
+    struct target_list origins; /* those that this exposure epoch still waits for */
     bool exposed;
     uint32_t fences;
 
-    struct target *self;
+    struct target *self;     /* NULL until the window can serve messages */
     atomic_int *word_target; /* on its board */
-    struct segment {
-        struct lobby *lobby; /* its start */
-        size_t bytes;        /* or 0 when this process is alone, and it is ordinary memory */
-        int seats;
-    } segment;
+    struct segment segment;
     struct region *region;
     struct attachments *attachments; /* of a dynamic window */
 
-    struct list claims; /* ranks off this node that wait for this one's lock */
-    struct task grant_claims;
+    /* See targets.h. The two arrays are in the segment, and either may be NULL. */
+    struct directory {
+        struct extent common;
+        struct extent *extents;
+        struct remote_address *remotes;
+    } directory;
+    int first_with_memory; /* or MPI_UNDEFINED */
 
+    struct {
+        struct list claims; /* the origins that claim this rank's lock by message, in order */
+        struct task granting;
+        int64_t next_sweep, patience;
+        int waiting; /* claims, this rank's own among them */
+    } locks;
+
+    char *spare_draft;               /* see dialogue.c */
+    size_t access_bytes;             /* what direct accesses under way take of this process's memory */
     struct datatype *fabric_element; /* the last type that was found fit for the provider's atomics */
     struct info *hints;
     int flavor, model, narrow_unit;
 
-    struct target targets[];
+    void *targets;                                  /* a tree of all that there are, by rank */
+    struct target *recent[1 << RECENT_TARGET_BITS]; /* a cache of it. What is unused holds `self`. */
 };
 
 /* Collective. `base` counts only for MPI_WIN_FLAVOR_CREATE. It fails on all ranks or on none. */
@@ -92,5 +123,21 @@ int window_create(struct comm *comm, int flavor, void *base, MPI_Aint size, MPI_
                   struct window **window);
 int window_free(struct window *window);
 
-/* The window that a message names, or NULL when it is gone. */
+/* What messages call a window, and the window that one names, or NULL when that is gone. */
+uint64_t window_name(const struct window *window);
 struct window *window_named(uint64_t name);
+
+static inline int window_process(const struct window *window, int rank)
+{
+    return group_process(window->comm->local, rank);
+}
+
+static inline bool window_allocates(const struct window *window)
+{
+    return window->flavor == MPI_WIN_FLAVOR_ALLOCATE || window->flavor == MPI_WIN_FLAVOR_SHARED;
+}
+
+static inline bool window_spans_segments(const struct window *window)
+{
+    return window->segment.seats < window->size;
+}

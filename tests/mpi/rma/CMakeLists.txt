@@ -3,8 +3,13 @@ weft_mpi_test(rma_operations RANKS 1 ROUTES node)
 weft_mpi_test(rma_operations RANKS 2 ROUTES node VARIANT no_single_copy ENVIRONMENT WEFT_SINGLE_COPY=0)
 weft_mpi_test(rma_operations RANKS 2 ROUTES tcp VARIANT small_packets ENVIRONMENT WEFT_EAGER_LIMIT=512
               ARGUMENTS random_operations_match_a_model)
+weft_mpi_test(rma_operations RANKS 3 ROUTES tcp mixed VARIANT asking_for_keys ENVIRONMENT WEFT_RMA_KEYS=ask)
 weft_mpi_test(rma_epochs RANKS 4)
+weft_mpi_test(rma_locks RANKS 6 ROUTES node tcp mixed ENVIRONMENT WEFT_DEADLOCK_TIMEOUT=0)
+weft_mpi_test(rma_order RANKS 3)
 weft_mpi_test(rma_windows RANKS 2)
+weft_mpi_test(rma_windows RANKS 5 ROUTES node mixed VARIANT layouts ARGUMENTS no_rank_means_the_first_with_memory
+              each_target_has_its_own_unit_and_size shared_windows_are_loads_and_stores)
 weft_mpi_test(rma_stress RANKS 8)
 weft_mpi_test(rma_counters RANKS 2 ROUTES tcp fishm)
 weft_mpi_test(rma_threads RANKS 2 ENVIRONMENT WEFT_PROGRESS_THREAD=1 LABELS threads)

@@ -134,6 +134,27 @@ static void shared_windows_are_loads_and_stores(void)
     MPI_Comm_free(&node);
 }
 
+/* It is rank 1, whether or not this rank can reach its memory. */
+static void no_rank_means_the_first_with_memory(void)
+{
+    for (int allocated = 0; allocated < 2; allocated++) {
+        MPI_Aint size, expected_size, own_size = world_rank ? 8 : 0;
+        int unit, expected_unit;
+        void *base, *expected_base;
+        MPI_Win win;
+        long word;
+
+        if (allocated)
+            MPI_Win_allocate(own_size, 1 + world_rank, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &win);
+        else
+            MPI_Win_create(&word, own_size, 1 + world_rank, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+        MPI_Win_shared_query(win, 1, &expected_size, &expected_unit, &expected_base);
+        MPI_Win_shared_query(win, MPI_PROC_NULL, &size, &unit, &base);
+        EXPECT(size == expected_size && unit == 2 && base == expected_base);
+        MPI_Win_free(&win);
+    }
+}
+
 static int count_descriptors(void)
 {
     DIR *folder = opendir("/proc/self/fd");
@@ -354,7 +375,7 @@ static void bad_arguments_are_refused(void)
 
 TEST_MAIN(MPI_THREAD_SINGLE, CASE(windows_know_their_attributes_name_and_group),
           CASE(hints_are_taken_as_people_type_them), CASE(each_target_has_its_own_unit_and_size),
-          CASE(shared_windows_are_loads_and_stores), CASE(two_thousand_windows_hold_no_descriptors),
-          CASE(thousands_of_regions_share_pages), CASE(creation_refuses_what_cannot_be),
-          CASE(an_access_out_of_range_touches_nothing), CASE(calls_outside_their_epoch_are_refused),
-          CASE(bad_arguments_are_refused))
+          CASE(shared_windows_are_loads_and_stores), CASE(no_rank_means_the_first_with_memory),
+          CASE(two_thousand_windows_hold_no_descriptors), CASE(thousands_of_regions_share_pages),
+          CASE(creation_refuses_what_cannot_be), CASE(an_access_out_of_range_touches_nothing),
+          CASE(calls_outside_their_epoch_are_refused), CASE(bad_arguments_are_refused))

@@ -1,4 +1,4 @@
-weft_unit_test(ticket_lock)
+weft_unit_test(claims)
 
 weft_unit_test(commands)
 foreach(function window_named device_notice_limit device_notify device_defer device_wake)

@@ -3,6 +3,7 @@
 #include "rma/attached.h"
 #include "rma/dialogue.h"
 #include "rma/epoch.h"
+#include "rma/lock.h"
 #include "rma/serve.h"
 #include "support/unit.h"
 
@@ -89,7 +90,7 @@ static void describe_three_ints_backwards(void)
     notice.part = (struct part){0, bytes};
     notice.command.length = sizeof notice.part + bytes;
     deliver(&notice, offsetof(struct notice, bytes) + notice.command.length);
-    CU_ASSERT_PTR_NOT_NULL(window->targets[1].dialogue->type);
+    CU_ASSERT_PTR_NOT_NULL(window_target(window, 1)->dialogue->type);
     object_release(type);
 }
 
@@ -103,8 +104,8 @@ static void send_a_doubtful_command(uint64_t *seed, MPI_Aint start)
 
     memset(&notice, 1, sizeof notice);
     notice.head = (struct notice_head){usually(seed, 1), usually(seed, 1)};
-    notice.command = (struct command){random_below(seed, random_below(seed, 50) ? 2 : 13), usually(seed, (intptr_t)op),
-                                      usually(seed, sizeof notice.slice + operands)};
+    notice.command = (struct command){random_below(seed, random_below(seed, 50) ? 2 : COMMAND_KEY + 3),
+                                      usually(seed, (intptr_t)op), usually(seed, sizeof notice.slice + operands)};
     notice.slice = (struct slice){usually(seed, start + nearly_an_end(seed)),
                                   usually(seed, random_below(seed, 32)),
                                   usually(seed, 4 * random_below(seed, 3)),
@@ -119,17 +120,23 @@ static void send_a_doubtful_command(uint64_t *seed, MPI_Aint start)
 
 static void withstand_commands(struct attachments *attachments)
 {
-    static struct board board;
+    static struct {
+        struct lobby lobby;
+        char board[sizeof(struct board) + CACHE_LINE];
+    } shared;
+    struct comm comm = {.local = group_of_range(0, 1, 2)};
     uint64_t seed = 1;
 
-    window = memory_zeroed(1, sizeof *window + 2 * sizeof(struct target));
+    memset(&shared, 0, sizeof shared);
+    window = NEW(struct window);
+    window->comm = &comm;
     window->size = 2;
     window->attachments = attachments;
-    window->self = window->targets;
-    window->targets[0] =
-        (struct target){.window = window, .base = (uintptr_t)inside, .size = WINDOW_BYTES, .board = &board};
-    window->targets[1] = (struct target){.window = window, .rank = 1, .process = 1};
-    list_init(&window->claims);
+    window->segment = (struct segment){&shared.lobby, .board_bytes = sizeof(struct board), .seats = 1};
+    board_at(&window->segment, 0)->base = (uintptr_t)inside;
+    board_at(&window->segment, 0)->listing.extent.size = WINDOW_BYTES;
+    list_init(&window->locks.claims);
+    targets_open(window, 0);
     memset(memory, SECRET, sizeof memory);
     memset(inside, 0, WINDOW_BYTES);
     answers_with_data = 0;
@@ -145,7 +152,8 @@ static void withstand_commands(struct attachments *attachments)
     CU_ASSERT(answers_with_data > NOTICES / 100);
     CU_ASSERT(inside[0] && inside[WINDOW_BYTES - 1]);
     lock_drop_claims(window);
-    dialogue_end(&window->targets[1]);
+    targets_close(window);
+    object_release(comm.local);
     free(window);
 }
 

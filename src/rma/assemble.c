@@ -1,0 +1,335 @@
+/* All ranks agree on the window's terms. Those of each node then make its segment, and write their boards. A second
+ * agreement spreads any failure, so that all give up together. If there is to be a directory, the first rank of each
+ * node gathers it. Every step takes a logarithmic number of messages, and only the last moves data for every rank. */
+#include "rma/assemble.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/settings.h"
+#include "coll/coll.h"
+#include "coll/placement.h"
+#include "rma/hints.h"
+#include "rma/targets.h"
+
+#include <unistd.h>
+
+/* Up to here a directory is too small to be worth a question to each target. */
+enum { RANKS_OF_SMALL_DIRECTORY = 1024 };
+
+/* Each of these becomes its highest value on any rank. */
+struct terms {
+    int64_t seats, divides_node;
+    int64_t size, negated_size, unit, negated_unit, negated_rank_with_memory;
+    int64_t packs, shuns_fabric_atomics, wants_keys;
+};
+
+struct outcome {
+    int64_t failure; /* an error class, and below it the rank */
+    int64_t unregistered;
+};
+
+/* What a rank wants of the segment. */
+struct share {
+    size_t size, alignment;
+};
+
+struct assembly {
+    struct window *window;
+    struct placement *placement;
+    struct team node; /* those that share this rank's segment. The first is its host. */
+    struct terms terms;
+    bool lists_keys, lists_extents;
+    struct share share;
+    size_t offset, directory_offset;
+};
+
+static int agree_on_highest(struct window *window, void *numbers, size_t bytes)
+{
+    struct buffer data = {numbers, bytes / sizeof(int64_t), datatype_predefined(MPI_INT64_T)};
+
+    return coll_allreduce(window->comm, MPI_IN_PLACE, &data, object_of(MPI_MAX, OBJECT_OP));
+}
+
+static bool wants_keys(const struct window *window)
+{
+    enum { RMA_KEYS_AUTO, RMA_KEYS_DIRECTORY };
+
+    if (settings.rma_keys != RMA_KEYS_AUTO) return settings.rma_keys == RMA_KEYS_DIRECTORY;
+    return window->size <= RANKS_OF_SMALL_DIRECTORY || (device_has_remote_memory() && device_writes_need_a_read());
+}
+
+static int agree_on_terms(struct assembly *assembly, struct extent extent)
+{
+    enum { RMA_ATOMICS_AUTO };
+    struct window *window = assembly->window;
+    struct terms *terms = &assembly->terms;
+
+    *terms = (struct terms){
+        .seats = assembly->node.size,
+        .divides_node = assembly->node.size < assembly->placement->node.size,
+        .size = extent.size,
+        .negated_size = -extent.size,
+        .unit = extent.unit,
+        .negated_unit = -extent.unit,
+        .negated_rank_with_memory = -(extent.size ? window->rank : window->size),
+        .packs =
+            window->flavor == MPI_WIN_FLAVOR_SHARED && !info_get_switch(window->hints, "alloc_shared_noncontig", false),
+        .shuns_fabric_atomics = window->attachments || settings.rma_atomics != RMA_ATOMICS_AUTO ||
+                                !info_get_switch(window->hints, "acc_single_intrinsic", false),
+        .wants_keys = wants_keys(window),
+    };
+    int err = agree_on_highest(window, terms, sizeof *terms);
+    if (err) return err;
+
+    window->directory.common = extent;
+    window->first_with_memory = (int)-terms->negated_rank_with_memory;
+    if (window->first_with_memory == window->size) window->first_with_memory = MPI_UNDEFINED;
+    if (!window_spans_segments(window) || window->attachments) return MPI_SUCCESS;
+    assembly->lists_extents = terms->size != -terms->negated_size || terms->unit != -terms->negated_unit;
+    assembly->lists_keys = terms->wants_keys || assembly->lists_extents || !terms->shuns_fabric_atomics;
+    return MPI_SUCCESS;
+}
+
+/* Gives everybody the outcome of this rank's last step. */
+static int agree_on_outcome(struct window *window, int own_err, struct outcome *outcome)
+{
+    outcome->failure = own_err ? (int64_t)error_class_of(own_err) << 32 | window->rank : 0;
+
+    int err = agree_on_highest(window, outcome, sizeof *outcome);
+    if (own_err || err || !outcome->failure) return own_err ? own_err : err;
+    return error_new((int)(outcome->failure >> 32),
+                     "rank %d could not get its part of the window\n"
+                     "Its own error says why. Make the window smaller, or give the job more memory.",
+                     (int)(uint32_t)outcome->failure);
+}
+
+/* ---- The node's segment ---- */
+
+/* Adds the ranks' memory to `*bytes`, and finds this rank's offset. */
+static int lay_out_shares(struct assembly *assembly, const struct share *shares, size_t *bytes)
+{
+    size_t page = sysconf(_SC_PAGESIZE);
+    bool packs = assembly->terms.packs;
+
+    for (int seat = 0; seat < assembly->node.size; seat++) {
+        const struct share *share = &shares[seat];
+        size_t alignment = share->size >= page || packs ? page : MIN(share->alignment, page);
+
+        if (seat == 0 || !packs) *bytes = ROUND_UP(*bytes, MAX(alignment, CACHE_LINE));
+        if (seat == assembly->node.rank) assembly->offset = *bytes;
+
+        /* Mappings are aligned only to a page. For more, the owner picks its place within some slack. */
+        size_t slack = !packs && share->alignment > page ? share->alignment : 0;
+        if (__builtin_add_overflow(*bytes, share->size + slack, bytes) || *bytes > PTRDIFF_MAX)
+            return error_new(MPI_ERR_NO_MEM, "the ranks of this node ask for more than 2^63 bytes");
+    }
+    return MPI_SUCCESS;
+}
+
+static int lay_out_segment(struct assembly *assembly, size_t *bytes)
+{
+    struct window *window = assembly->window;
+    size_t listed =
+        assembly->lists_keys * sizeof(struct remote_address) + assembly->lists_extents * sizeof(struct extent);
+
+    assembly->directory_offset = sizeof(struct lobby) + window->segment.seats * window->segment.board_bytes;
+    *bytes = ROUND_UP(assembly->directory_offset + window->size * listed, CACHE_LINE);
+    if (!window_allocates(window)) return MPI_SUCCESS;
+
+    struct share *shares = NEW_ARRAY(struct share, assembly->node.size);
+    shares[assembly->node.rank] = assembly->share;
+
+    int err = coll_allgather_among(window->comm, &assembly->node, shares, sizeof *shares);
+    if (!err) err = lay_out_shares(assembly, shares, bytes);
+    free(shares);
+    return err;
+}
+
+/* A board that nobody else sees, and no memory beside it, is not worth a mapping. */
+static int allocate_lone_board(struct segment *segment, size_t bytes)
+{
+    segment->lobby = aligned_alloc(CACHE_LINE, bytes);
+    if (!segment->lobby) return error_new(MPI_ERR_NO_MEM, "there is no memory left for a window");
+    memset(segment->lobby, 0, bytes);
+    return MPI_SUCCESS;
+}
+
+/* The host creates it, and the others attach it. Where the host fails they are left without one, and it alone says so.
+ */
+static int map_segment(struct assembly *assembly, size_t bytes, struct segment_name *name)
+{
+    struct window *window = assembly->window;
+    struct offer {
+        struct segment_name name;
+        int64_t exists;
+    } *offers = NEW_ARRAY(struct offer, assembly->node.size);
+    bool is_host = assembly->node.rank == 0;
+    void *memory = NULL;
+    int err = is_host ? device_segment_create(bytes, &memory, &offers->name) : MPI_SUCCESS;
+
+    offers->exists = !err;
+
+    int lost = coll_allgather_among(window->comm, &assembly->node, offers, sizeof *offers);
+    *name = offers->name;
+    if (!lost && !is_host && offers->exists) err = device_segment_attach(name, bytes, &memory);
+    if (!err && memory) {
+        window->segment.lobby = memory;
+        window->segment.bytes = bytes;
+    }
+    free(offers);
+    return err ? err : lost;
+}
+
+/* An empty part has no address, unless its neighbours in a packed window give it one. */
+static void place_own_memory(const struct assembly *assembly, struct board *board)
+{
+    uintptr_t segment = (uintptr_t)assembly->window->segment.lobby;
+
+    board->base = segment + assembly->offset;
+    if (!assembly->terms.packs)
+        board->base = assembly->share.size ? ROUND_UP(board->base, assembly->share.alignment) : 0;
+    board->offset = board->base - segment;
+}
+
+/* What cannot be registered, such as constant data or more than may be locked, is reached by messages. */
+static struct remote_address register_own_memory(struct window *window, uintptr_t base, size_t bytes)
+{
+    struct remote_address remote = {0};
+    bool registered = window_spans_segments(window) && device_has_remote_memory() &&
+                      (!bytes || !device_register((void *)base, bytes, &window->region, &remote));
+
+    return registered ? remote : (struct remote_address){.address = UNREGISTERED};
+}
+
+/* After this, the window can serve messages. They may come as soon as this rank has entered the last agreement. */
+static int open_own_memory(const struct assembly *assembly, void *base, struct extent extent)
+{
+    struct window *window = assembly->window;
+    struct directory *directory = &window->directory;
+    struct board *board = board_at(&window->segment, assembly->node.rank);
+
+    board->base = (uintptr_t)base;
+    if (window_allocates(window)) place_own_memory(assembly, board);
+    board->listing = (struct listing){window->rank, extent, register_own_memory(window, board->base, extent.size)};
+    if (assembly->lists_keys)
+        directory->remotes = (struct remote_address *)((char *)window->segment.lobby + assembly->directory_offset);
+    if (assembly->lists_extents) directory->extents = (struct extent *)(directory->remotes + window->size);
+    targets_open(window, assembly->node.rank);
+    return MPI_SUCCESS;
+}
+
+static int open_segment(struct assembly *assembly, void *base, struct extent extent, struct outcome *outcome)
+{
+    struct window *window = assembly->window;
+    struct segment *segment = &window->segment;
+    struct segment_name name = {0};
+    size_t bytes;
+    int err = lay_out_segment(assembly, &bytes);
+
+    if (!err && segment->seats == 1 && !window_allocates(window))
+        err = allocate_lone_board(segment, bytes);
+    else if (!err)
+        err = map_segment(assembly, bytes, &name);
+    if (!err && segment->lobby) err = open_own_memory(assembly, base, extent);
+    outcome->unregistered = !window->self || window->self->remote.address == UNREGISTERED;
+    err = agree_on_outcome(window, err, outcome);
+    if (assembly->node.rank == 0 && segment->bytes) device_segment_withdraw(&name);
+    return err;
+}
+
+/* ---- The directory ---- */
+
+/* Every host sends as many listings as the fullest node has, and fills the rest with its own. */
+static int gather_listings(const struct assembly *assembly, const struct team *hosts)
+{
+    struct window *window = assembly->window;
+    struct directory *directory = &window->directory;
+    size_t each = assembly->terms.seats, count = each * hosts->size;
+    struct listing *listings = NEW_ARRAY(struct listing, count), *own = listings + each * hosts->rank;
+
+    for (int seat = 0; seat < (int)each; seat++)
+        own[seat] = board_at(&window->segment, seat < window->segment.seats ? seat : 0)->listing;
+
+    int err = coll_allgather_among(window->comm, hosts, listings, each * sizeof *listings);
+    for (const struct listing *listing = listings; !err && listing < listings + count; listing++) {
+        directory->remotes[listing->rank] = listing->remote;
+        if (directory->extents) directory->extents[listing->rank] = listing->extent;
+    }
+    free(listings);
+    return err;
+}
+
+/* Where some ranks of a node cannot share memory, the placement does not show who the hosts are. */
+static int gather_among_volunteers(const struct assembly *assembly)
+{
+    struct window *window = assembly->window;
+    int *ranks = NEW_ARRAY(int, window->size), is_host = assembly->node.rank == 0;
+    struct team hosts = {.members = ranks};
+    int err = coll_allgather_bytes(window->comm, &is_host, ranks, sizeof is_host);
+
+    for (int rank = 0; rank < window->size; rank++) {
+        if (rank == window->rank) hosts.rank = hosts.size;
+        if (ranks[rank]) ranks[hosts.size++] = rank;
+    }
+    if (!err && is_host) err = gather_listings(assembly, &hosts);
+    free(ranks);
+    return err;
+}
+
+static int gather_directory(const struct assembly *assembly)
+{
+    if (assembly->terms.seats == 1) return gather_listings(assembly, &assembly->placement->all);
+    if (assembly->terms.divides_node) return gather_among_volunteers(assembly);
+    return assembly->node.rank == 0 ? gather_listings(assembly, &assembly->placement->leaders) : MPI_SUCCESS;
+}
+
+static int assemble(struct assembly *assembly, void *base, struct extent extent)
+{
+    struct window *window = assembly->window;
+    struct outcome outcome = {0};
+    int err = agree_on_terms(assembly, extent);
+
+    if (!err && window->flavor == MPI_WIN_FLAVOR_SHARED && window_spans_segments(window))
+        err = error_new(MPI_ERR_RMA_SHARED, "the ranks of the communicator are on more than one node\n"
+                                            "Divide it with MPI_Comm_split_type and MPI_COMM_TYPE_SHARED first.");
+    if (!err) err = open_segment(assembly, base, extent, &outcome);
+    if (!err && assembly->lists_keys) err = agree_on_outcome(window, gather_directory(assembly), &outcome);
+
+    window->all_mapped = window->size == 1 || (window_allocates(window) && !window_spans_segments(window));
+    window->atomics = window->all_mapped                                             ? ATOMICS_PROCESSOR
+                      : assembly->terms.shuns_fabric_atomics || outcome.unregistered ? ATOMICS_MESSAGES
+                                                                                     : ATOMICS_FABRIC;
+    return err;
+}
+
+/* `ranks` has room for all of the node. A shared window is shared whatever the route of messages. */
+static struct team find_neighbours(const struct window *window, const struct team *node, int *ranks)
+{
+    struct team neighbours = {.members = ranks};
+
+    for (int i = 0; i < node->size; i++) {
+        int rank = node->size == 1 ? window->rank : team_member(node, i);
+
+        if (rank == window->rank) neighbours.rank = neighbours.size;
+        if (window->flavor == MPI_WIN_FLAVOR_SHARED || device_is_near(window_process(window, rank)))
+            ranks[neighbours.size++] = rank;
+    }
+    return neighbours;
+}
+
+int window_assemble(struct window *window, void *base, struct extent extent)
+{
+    struct placement *placement = placement_of_group(window->comm->local);
+    int *ranks = NEW_ARRAY(int, placement->node.size);
+    struct assembly assembly = {window, placement, find_neighbours(window, &placement->node, ranks),
+                                .share = {extent.size, window_hints_alignment(window->hints)}};
+
+    window->segment.seats = assembly.node.size;
+    window->segment.board_bytes =
+        ROUND_UP(sizeof(struct board) + assembly.node.size * sizeof(struct signals), CACHE_LINE);
+
+    int err = assemble(&assembly, base, extent);
+    free(ranks);
+    object_release(placement);
+    return err;
+}

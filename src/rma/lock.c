@@ -1,0 +1,210 @@
+#include "rma/lock.h"
+
+#include "base/clock.h"
+#include "rma/dialogue.h"
+#include "rma/epoch.h"
+
+#define LEAST_PATIENCE MILLISECOND
+#define MOST_PATIENCE SECOND
+#define SWEEP_INTERVAL MILLISECOND
+
+enum { WAITER_BITS = 64 * WAITER_WORDS };
+
+/* Seats beyond the last bit have none of their own, and rely on their naps being short. */
+static void count_waiting(struct window *window, int change)
+{
+    int seat = window->self->seat;
+    bool was_waiting = window->locks.waiting;
+
+    window->locks.waiting += change;
+    if (seat < WAITER_BITS && was_waiting != (window->locks.waiting > 0))
+        window->segment.lobby->waiters[seat / 64] ^= UINT64_C(1) << seat % 64;
+}
+
+static NOINLINE void wake_waiters(struct window *window)
+{
+    for (int word = 0; word < WAITER_WORDS; word++)
+        for (uint64_t bits = window->segment.lobby->waiters[word]; bits; bits &= bits - 1)
+            device_wake(window_process(window, rank_at(&window->segment, 64 * word + __builtin_ctzll(bits))));
+}
+
+/* ---- As the origin ---- */
+
+/* A rank that overtakes becomes more patient, until it outlasts the holders that keep the head of the line waiting.
+ * So a stream of shared locks cannot starve an exclusive one. */
+static void adapt_patience(struct window *window, bool has_overtaken)
+{
+    int64_t patience = MAX(window->locks.patience, LEAST_PATIENCE);
+
+    window->locks.patience = has_overtaken ? MIN(4 * patience, MOST_PATIENCE) : patience / 2;
+}
+
+static int64_t end_of_patience(const struct window *window)
+{
+    return clock_now() + MAX(window->locks.patience, LEAST_PATIENCE);
+}
+
+/* Until a claim insists, time alone may end its wait. So its waiter has no communicator, and proves no deadlock. */
+static struct waiter patient_waiter(bool exclusive, int rank)
+{
+    return (struct waiter){.purpose = exclusive ? "an exclusive lock on the window" : "a shared lock on the window",
+                           .rank = rank};
+}
+
+static NOINLINE int await_claim(struct window *window, struct claim *claim)
+{
+    struct waiter waiter = patient_waiter(claim->exclusive, window->rank);
+    int64_t deadline = end_of_patience(window);
+    int err = MPI_SUCCESS;
+
+    count_waiting(window, 1);
+    while (!err && !claim_try(&window->segment, claim)) {
+        const struct board *board = claim->board ? claim->board : find_exclusive_holding(&window->segment);
+
+        if (board) waiter.rank = (int)board->listing.rank;
+        if (claim->insists) waiter.comm = window->comm;
+        claim->insists = claim->insists || clock_now() >= deadline;
+        err = block_on(window, &waiter);
+    }
+    if (err) claim_abandon(&window->segment, claim);
+    count_waiting(window, -1);
+    wake_waiters(window);
+    adapt_patience(window, claim->has_overtaken);
+    return err;
+}
+
+static ALWAYS_INLINE int acquire_on_node(struct window *window, struct board *board, bool exclusive)
+{
+    struct claim claim = {.board = board, .exclusive = exclusive};
+
+    return likely(claim_try(&window->segment, &claim)) ? MPI_SUCCESS : await_claim(window, &claim);
+}
+
+static NOINLINE int acquire_by_message(struct target *target, bool exclusive)
+{
+    struct window *window = target->window;
+    struct waiter waiter = patient_waiter(exclusive, target->rank);
+    int err = MPI_SUCCESS;
+
+    target->grant = GRANT_AWAITED;
+    dialogue_say(target, COMMAND_LOCK, exclusive, NULL);
+    dialogue_send(target);
+    for (int64_t deadline = end_of_patience(window); !err && target->grant == GRANT_AWAITED;) {
+        if (!waiter.comm && clock_now() >= deadline) {
+            dialogue_say(target, COMMAND_INSIST, 0, NULL);
+            dialogue_send(target);
+            waiter.comm = window->comm;
+        }
+        err = block_on(window, &waiter);
+    }
+    adapt_patience(window, target->grant == GRANT_OUT_OF_TURN);
+    return err;
+}
+
+int lock_acquire_target(struct target *target, bool exclusive)
+{
+    if (!target->board) return acquire_by_message(target, exclusive);
+    return acquire_on_node(target->window, target->board, exclusive);
+}
+
+int lock_acquire_node(struct window *window)
+{
+    return acquire_on_node(window, NULL, false);
+}
+
+/* ---- As the target ---- */
+
+static void end_claim(struct target *origin)
+{
+    list_remove(&origin->claiming);
+    origin->standing = STANDING_NONE;
+    count_waiting(origin->window, -1);
+}
+
+static bool try_to_grant(struct list *link)
+{
+    struct target *origin = CONTAINER_OF(link, struct target, claiming);
+
+    if (!claim_try(&origin->window->segment, &origin->claim)) return false;
+    end_claim(origin);
+    origin->standing = STANDING_HOLDS;
+    dialogue_say(origin, COMMAND_GRANT, origin->claim.has_overtaken, NULL);
+    dialogue_send(origin);
+    return true;
+}
+
+/* A rank of this node releases the lock without a word, so this stays in the progress loop while any claim waits.
+ * Those behind the first can only get the lock by insisting, and are tried less often. */
+static bool grant_claims(struct task *task)
+{
+    struct window *window = CONTAINER_OF(task, struct window, locks.granting);
+    struct list *claims = &window->locks.claims;
+    bool granted = false;
+
+    while (!list_is_empty(claims) && try_to_grant(claims->next)) granted = true;
+    if (!list_is_empty(claims) && clock_now() >= window->locks.next_sweep) {
+        list_for_each_safe(link, claims) granted |= try_to_grant(link);
+        window->locks.next_sweep = clock_now() + SWEEP_INTERVAL;
+    }
+    if (granted) wake_waiters(window);
+    if (!list_is_empty(claims)) device_defer(task);
+    return granted;
+}
+
+void lock_claim_for(struct target *origin, bool exclusive)
+{
+    struct window *window = origin->window;
+
+    if (origin->standing != STANDING_NONE) return;
+    origin->standing = STANDING_CLAIMS;
+    origin->claim = (struct claim){.board = window->self->board, .exclusive = exclusive};
+    list_append(&window->locks.claims, &origin->claiming);
+    count_waiting(window, 1);
+    if (try_to_grant(&origin->claiming)) return;
+    window->locks.granting.run = grant_claims;
+    device_defer(&window->locks.granting);
+}
+
+void lock_insist_for(struct target *origin)
+{
+    if (origin->standing != STANDING_CLAIMS) return;
+    origin->claim.insists = true;
+    try_to_grant(&origin->claiming);
+}
+
+void lock_drop_claims(struct window *window)
+{
+    list_for_each_safe(link, &window->locks.claims) {
+        struct target *origin = CONTAINER_OF(link, struct target, claiming);
+
+        claim_abandon(&window->segment, &origin->claim);
+        end_claim(origin);
+    }
+    device_undefer(&window->locks.granting);
+}
+
+/* ---- Releasing ---- */
+
+static ALWAYS_INLINE void release_on_node(struct window *window, struct board *board, bool exclusive)
+{
+    if (likely(!claim_release(&window->segment, board, exclusive))) return;
+    grant_claims(&window->locks.granting);
+    wake_waiters(window);
+}
+
+void lock_release_target(struct target *target, bool exclusive)
+{
+    release_on_node(target->window, target->board, exclusive);
+}
+
+void lock_release_node(struct window *window)
+{
+    release_on_node(window, NULL, false);
+}
+
+void lock_release_for(struct target *origin)
+{
+    if (origin->standing != STANDING_HOLDS) return;
+    origin->standing = STANDING_NONE;
+    release_on_node(origin->window, origin->claim.board, origin->claim.exclusive);
+}
