@@ -241,7 +241,7 @@ static int release(MPI_Comm *handle, int (*conclude)(struct comm *))
     if (!err && conclude) err = conclude(comm);
     if (err) return err;
     if (comm == parent_comm) parent_comm = NULL;
-    object_release(comm);
+    object_take_back(comm);
     *handle = MPI_COMM_NULL;
     return MPI_SUCCESS;
 }

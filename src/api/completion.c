@@ -5,14 +5,41 @@
 
 enum manner { WAITING, TESTING, PEEKING };
 
-static ALWAYS_INLINE int check_requests(int count, const MPI_Request handles[])
+static COLD int refuse_repetition(const struct request *request, int first, int second)
 {
-    struct request *request;
+    int err = error_new(MPI_ERR_REQUEST,
+                        "array_of_requests has the same request at %d and at %d\n"
+                        "List each request once, and fill unused places with MPI_REQUEST_NULL.",
+                        first, second);
+
+    return request->partner.comm ? api_blame(&request->partner.comm->holder, err) : err;
+}
+
+/* Each request remembers where it was seen last, so one that is listed twice points from its second place to its first.
+ * An inactive one is not completed, and may be repeated. */
+static ALWAYS_INLINE int check_listed_once(const MPI_Request handles[], int index, struct request *request)
+{
+    int last = request->object.position;
+
+    if (likely(last == index)) return MPI_SUCCESS;
+    if (unlikely(last < index && handles[last] == handles[index] && request->state != REQUEST_INACTIVE))
+        return error_nonzero(refuse_repetition(request, last, index));
+    request->object.position = index;
+    return MPI_SUCCESS;
+}
+
+static ALWAYS_INLINE int check_requests(int count, const MPI_Request handles[], enum manner manner)
+{
     int err = check_not_negative(count, MPI_ERR_COUNT, "count");
 
     if (!err) err = check_array(handles, count, "array_of_requests");
-    for (int i = 0; i < count && !err; i++)
-        if (handles[i] != MPI_REQUEST_NULL) err = check_request(handles[i], &request);
+    for (int i = 0; i < count && !err; i++) {
+        struct request *request;
+
+        if (handles[i] == MPI_REQUEST_NULL) continue;
+        err = check_request(handles[i], &request);
+        if (!err && manner != PEEKING) err = check_listed_once(handles, i, request);
+    }
     return err;
 }
 
@@ -190,7 +217,7 @@ static int await_first(int count, const MPI_Request handles[], enum manner manne
 
 static int complete_any(int count, MPI_Request handles[], int *index, int *flag, MPI_Status *status, enum manner manner)
 {
-    int err = check_requests(count, handles);
+    int err = check_requests(count, handles, manner);
     if (err) return err;
 
     int first = await_first(count, handles, manner);
@@ -203,7 +230,7 @@ static int complete_any(int count, MPI_Request handles[], int *index, int *flag,
 static int complete_some(int count, MPI_Request handles[], int *outcount, int indices[], MPI_Status statuses[],
                          enum manner manner)
 {
-    int err = check_requests(count, handles);
+    int err = check_requests(count, handles, manner);
 
     if (!err) err = check_array(indices, count, "array_of_indices");
     if (err) return err;
@@ -264,7 +291,7 @@ static bool any_pending(int count, const MPI_Request handles[])
 static int test_all(int count, MPI_Request handles[], int *flag, MPI_Status statuses[], enum manner manner)
 {
     struct batch batch = {.statuses = statuses};
-    int err = check_requests(count, handles);
+    int err = check_requests(count, handles, manner);
 
     if (err) return err;
     if (any_pending(count, handles)) device_test();
@@ -276,7 +303,7 @@ static int test_all(int count, MPI_Request handles[], int *flag, MPI_Status stat
 int api_waitall(int count, MPI_Request requests[], MPI_Status statuses[])
 {
     struct batch batch = {.statuses = statuses};
-    int err = check_requests(count, requests);
+    int err = check_requests(count, requests, WAITING);
 
     if (err) return err;
     for (int i = 0; i < count; i++) {

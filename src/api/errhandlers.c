@@ -14,7 +14,7 @@ static int create_errhandler(enum object_kind kind, void (*function)(void), MPI_
     struct errhandler *errhandler = NEW(struct errhandler);
     *errhandler = (struct errhandler){.serves = kind, .language = LANGUAGE_C, .function = function};
     object_init(&errhandler->object, OBJECT_ERRHANDLER, destroy);
-    *handle = object_handle(&errhandler->object);
+    *handle = object_hand_out(&errhandler->object);
     return MPI_SUCCESS;
 }
 
@@ -62,8 +62,9 @@ static int get_errhandler(enum object_kind kind, const void *handle, MPI_Errhand
     int err = check_holder(kind, handle, &holder);
 
     if (err) return err;
-    if (holder->errhandler->function) object_retain(holder->errhandler);
-    *errhandler = object_handle(&holder->errhandler->object);
+
+    struct object *object = &holder->errhandler->object;
+    *errhandler = object_is_predefined(object) ? object_handle(object) : object_hand_out(object_retain(object));
     return MPI_SUCCESS;
 }
 
@@ -82,7 +83,7 @@ int api_errhandler_free(MPI_Errhandler *handle)
     int err = check_handle(*handle, OBJECT_ERRHANDLER, "errhandler", &errhandler);
 
     if (err) return err;
-    if (errhandler->function) object_release(errhandler);
+    if (errhandler->function) object_take_back(errhandler);
     *handle = MPI_ERRHANDLER_NULL;
     return MPI_SUCCESS;
 }

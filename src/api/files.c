@@ -47,7 +47,7 @@ int api_file_close(MPI_File *fh)
 
     if (err) return err;
     err = api_blame(&file->holder, file_close(file));
-    object_release(file);
+    object_take_back(file);
     *fh = MPI_FILE_NULL;
     return err;
 }
@@ -106,7 +106,7 @@ int api_file_get_group(MPI_File fh, MPI_Group *group)
     struct file *file;
     int err = check_file(fh, &file);
 
-    if (!err) *group = object_handle(object_retain(file->comm->local));
+    if (!err) *group = object_hand_out(object_retain(file->comm->local));
     return err;
 }
 

@@ -25,7 +25,7 @@ int api_group_free(MPI_Group *handle)
     int err = check_group(*handle, &group);
 
     if (err) return err;
-    if (group->size) object_release(group);
+    if (group->size) object_take_back(group);
     *handle = MPI_GROUP_NULL;
     return MPI_SUCCESS;
 }

@@ -37,7 +37,7 @@ int api_info_free(MPI_Info *handle)
 
     int err = check_info(*handle, &info);
     if (err) return err;
-    object_release(info);
+    object_take_back(info);
     *handle = MPI_INFO_NULL;
     return MPI_SUCCESS;
 }

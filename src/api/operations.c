@@ -36,7 +36,7 @@ int api_op_free(MPI_Op *handle)
 
     if (err) return err;
     if (!op->function) return error_new(MPI_ERR_OP, "%s is predefined, and cannot be freed", op->name);
-    object_release(op);
+    object_take_back(op);
     *handle = MPI_OP_NULL;
     return MPI_SUCCESS;
 }

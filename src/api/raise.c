@@ -82,12 +82,15 @@ int errhandler_invoke(struct errhandler *errhandler, struct holder *holder, cons
 
     if (errhandler == errhandler_predefined(MPI_ERRORS_RETURN)) return code;
     if (!function) abort_with(call, code);
+
+    bool lent = holder && object_lend(&holder->object);
     if (errhandler->language == LANGUAGE_C) {
         UNLOCKED(((c_handler *)function)(&handle, &code));
     } else {
         int integer = object_handle_to_integer(handle);
         UNLOCKED(((fortran_handler *)function)(&integer, &code));
     }
+    if (lent) object_take_back(holder);
     return code;
 }
 

@@ -2,6 +2,7 @@
 #include "api/pt2pt.h"
 #include "base/lock.h"
 #include "base/memory.h"
+#include "core/partitioned.h"
 
 static int blame(const struct request *request, int err)
 {
@@ -46,6 +47,10 @@ int api_request_free(MPI_Request *handle)
     int err = check_request(*handle, &request);
 
     if (err) return err;
+    if (request->state != REQUEST_INACTIVE && (partitions_to_send(request) || partitions_to_receive(request)))
+        return blame(request,
+                     error_new(MPI_ERR_REQUEST, "the request (%s) is active\nComplete it with a wait or a test first.",
+                               request->class->name));
     *handle = MPI_REQUEST_NULL;
     return request_free(request);
 }
@@ -102,10 +107,11 @@ int api_grequest_start(MPI_Grequest_query_function *query_fn, MPI_Grequest_free_
     return MPI_SUCCESS;
 }
 
+/* The one call that takes a handle which has been freed. */
 int api_grequest_complete(MPI_Request handle)
 {
-    struct request *request;
-    int err = check_request(handle, &request);
+    struct request *request = object_of(handle, OBJECT_REQUEST | OBJECT_WITHDRAWN);
+    int err = request ? MPI_SUCCESS : check_request(handle, &request);
 
     if (err) return err;
     if (request->class != &generalized_class || !request_is_pending(request))

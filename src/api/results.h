@@ -34,7 +34,7 @@ static inline MPI_Comm comm_handle(struct comm *comm)
 
 static inline MPI_Group group_handle(struct group *group)
 {
-    if (group->size) return object_handle(&group->object);
+    if (group->size) return object_hand_out(&group->object);
     object_release(group);
     return MPI_GROUP_EMPTY;
 }

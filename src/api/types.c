@@ -36,11 +36,9 @@ int api_type_free(MPI_Datatype *handle)
     if (err) return err;
     if (type->permanent)
         return error_new(MPI_ERR_TYPE, "%s is predefined, and cannot be freed", datatype_describe(type));
-    if (!type->handles) return error_new(MPI_ERR_TYPE, "datatype has been freed already");
-    if (type->handles == 1) err = attributes_delete_all(&type->object, &type->attributes);
+    if (type->object.handles == 1) err = attributes_delete_all(&type->object, &type->attributes);
     if (err) return err;
-    type->handles--;
-    object_release(type);
+    object_take_back(type);
     *handle = MPI_DATATYPE_NULL;
     return MPI_SUCCESS;
 }

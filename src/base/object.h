@@ -24,6 +24,10 @@ enum object_kind {
     OBJECT_SESSION,
     OBJECT_WIN,
     OBJECT_INTERNAL,
+
+    /* Added to the kind of an object that the library still uses, and whose last handle the program has freed. So the
+     * one comparison that checks a handle refuses it. */
+    OBJECT_WITHDRAWN = 0x100,
 };
 
 /* The language that a callback or an attribute value comes from. Fortran's callbacks take every argument by address,
@@ -35,6 +39,10 @@ struct object {
     enum object_kind kind;
     int references;
     int integer; /* its handle in Fortran, or 0 until one is asked for */
+    union {
+        int handles;  /* how many of the references are the program's, for the kinds that it can get more than once */
+        int position; /* where a request last was in the array of a completion call */
+    };
 };
 
 extern struct object *predefined_objects[PREDEFINED_HANDLES];
@@ -42,7 +50,7 @@ extern struct object *predefined_objects[PREDEFINED_HANDLES];
 /* The new object has one reference. `destroy` runs when the last one is released. */
 static inline void object_init(struct object *object, enum object_kind kind, void (*destroy)(struct object *))
 {
-    *object = (struct object){destroy, kind, 1, 0};
+    *object = (struct object){destroy, kind, 1, 0, {0}};
 }
 
 /* Makes an initialised object the meaning of a predefined handle. */
@@ -84,6 +92,36 @@ static inline void object_release(void *pointer)
     if (unlikely(object->integer)) object_forget_integer(object);
     *(volatile enum object_kind *)&object->kind = OBJECT_DEAD;
     object->destroy(object);
+}
+
+static inline void object_withdraw(struct object *object)
+{
+    object->kind |= OBJECT_WITHDRAWN;
+}
+
+/* Makes a handle of one of the caller's references. */
+static inline void *object_hand_out(struct object *object)
+{
+    object->handles++;
+    object->kind &= ~OBJECT_WITHDRAWN;
+    return object_handle(object);
+}
+
+/* The program frees a handle, of any struct that begins with an object. */
+static inline void object_take_back(void *pointer)
+{
+    struct object *object = pointer;
+
+    if (object->handles) object->handles--;
+    if (!object->handles) object_withdraw(object);
+    object_release(object);
+}
+
+/* A callback may be given a handle that the program has freed, and may use it. If this says that it has lent one, take
+ * it back after the callback. */
+static inline bool object_lend(struct object *object)
+{
+    return unlikely(object->kind & OBJECT_WITHDRAWN) && object_hand_out(object_retain(object));
 }
 
 /* One space of integers serves all kinds. Predefined and null handles keep their values. */

@@ -104,6 +104,7 @@ int request_free(struct request *request)
 {
     if (likely(!request_is_pending(request) && !request->then_is_due)) return destroy(request);
     request->abandoned = true;
+    object_withdraw(&request->object);
     return MPI_SUCCESS;
 }
 

@@ -43,7 +43,6 @@ struct datatype {
     uint64_t last_commit;        /* the commit that last met it, */
     struct piece compiled;       /* and what that made of it */
 
-    int handles; /* how many of the references are the user's */
     struct attribute *attributes;
     char name[MPI_MAX_OBJECT_NAME];
 };

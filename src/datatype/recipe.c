@@ -111,11 +111,7 @@ int datatype_create(const struct recipe *recipe, struct datatype **type)
 
 MPI_Datatype datatype_hand_out(struct datatype *type)
 {
-    if (!type->permanent) {
-        type->handles++;
-        object_retain(type);
-    }
-    return object_handle(&type->object);
+    return type->permanent ? object_handle(&type->object) : object_hand_out(object_retain(type));
 }
 
 const char *datatype_describe(const struct datatype *type)

@@ -99,6 +99,7 @@ static int call_user(const struct conversion *conversion, void (*function)(void)
     const struct representation *representation = conversion->representation;
     MPI_Datatype type = object_handle(&conversion->data.type->object);
     void *memory = conversion->data.address, *stored = conversion->stored + from->file_bytes;
+    bool lent = object_lend(&conversion->data.type->object);
     int code;
 
     if (representation->large)
@@ -107,6 +108,7 @@ static int call_user(const struct conversion *conversion, void (*function)(void)
     else
         UNLOCKED(code = ((MPI_Datarep_conversion_function *)function)(memory, type, (int)count, stored, from->elements,
                                                                       representation->extra_state));
+    if (lent) object_take_back(conversion->data.type);
     if (!code) return MPI_SUCCESS;
     return error_new(MPI_ERR_CONVERSION, "a conversion function of \"%s\" returned %d", representation->name, code);
 }

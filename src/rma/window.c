@@ -91,6 +91,6 @@ int window_free(struct window *window)
     if (!err) err = epoch_check_unexposed(window);
     if (!err) err = attributes_delete_all(&window->holder.object, &window->holder.attributes);
     if (!err) err = window_barrier(window);
-    if (!err) object_release(window);
+    if (!err) object_take_back(window);
     return err;
 }

@@ -1,4 +1,5 @@
 weft_mpi_test(local_objects RANKS 3 ROUTES node)
+weft_mpi_test(stale_handles RANKS 2 ROUTES node)
 weft_mpi_test(communicators RANKS 5)
 weft_mpi_test(communicators RANKS 2 ROUTES node)
 weft_mpi_test(topologies RANKS 6)
