@@ -12,17 +12,30 @@ enum {
     SPARSEST = 64,
 };
 
+/* All ranks' footprints in a few numbers, of which these become the highest, */
+struct bounds {
+    int64_t negated_start, end, scattered, unsound;
+};
+
+/* and these the sums, which as integers could overflow. */
+struct totals {
+    double bytes, runs, spans;
+};
+
 struct collective_transfer {
     struct task task;
     struct list link;
     struct transfer *transfer;
     void (*finished)(struct transfer *, int err);
     int err;
+    bool is_cut_off; /* a reduction has failed, so its result means nothing */
 
-    void (*next)(struct collective_transfer *); /* runs when the request or the exchange is complete */
-    struct request *request;
+    void (*next)(struct collective_transfer *); /* runs when the requests or the exchange are complete */
+    struct request *requests[2];
     struct exchange *exchange;
-    struct footprint own, *footprints;
+    struct footprint own;
+    struct bounds bounds;
+    struct totals totals;
     int64_t verdict;
 };
 
@@ -51,33 +64,18 @@ static void share_outcome(struct collective_transfer *collective)
     collective->verdict = file_verdict(file, collective->err);
     collective->next = finish;
     note(collective,
-         coll_iallreduce(file->comm, MPI_IN_PLACE, &verdict, object_of(MPI_MAX, OBJECT_OP), &collective->request));
+         coll_iallreduce(file->comm, MPI_IN_PLACE, &verdict, object_of(MPI_MAX, OBJECT_OP), collective->requests));
 }
 
-/* Sums the footprints into `whole`, and decides alike on every rank. */
-static bool should_aggregate(const struct file *file, const struct footprint *footprints, struct footprint *whole)
+/* Decides alike on every rank. */
+static bool should_aggregate(const struct file *file, const struct bounds *bounds, const struct totals *totals)
 {
     MPI_Count long_run = file->aggregators.one_node ? LONG_RUN_ON_ONE_NODE : file->hints.buffer_size;
-    double spans = 0;
-    bool scattered = false;
+    double span = (double)(bounds->end + bounds->negated_start);
 
-    *whole = (struct footprint){.start = INT64_MAX};
-    for (const struct footprint *one = footprints; one < footprints + file->comm->size; one++) {
-        if (!one->bytes) continue;
-        if (one->start < 0 || one->end <= one->start || one->end == INT64_MAX || one->runs < 1) return false;
-        whole->start = MIN(whole->start, one->start);
-        whole->end = MAX(whole->end, one->end);
-        whole->bytes += one->bytes;
-        whole->runs += one->runs;
-        spans += (double)(one->end - one->start);
-        scattered |= one->runs > 1;
-    }
-
-    MPI_Count span = whole->end - whole->start;
-
-    if (!whole->runs || span / SPARSEST > whole->bytes) return false;
+    if (bounds->unsound || totals->runs < 1 || span / SPARSEST > totals->bytes) return false;
     if (file->hints.buffering == BUFFERING_ALWAYS) return true;
-    return scattered && spans > (double)span && whole->bytes / whole->runs < long_run;
+    return bounds->scattered && totals->spans > span && totals->bytes / totals->runs < (double)long_run;
 }
 
 static void move_alone(struct collective_transfer *collective)
@@ -88,14 +86,24 @@ static void move_alone(struct collective_transfer *collective)
 
 static void choose_method(struct collective_transfer *collective)
 {
-    struct footprint whole;
+    const struct bounds *bounds = &collective->bounds;
 
-    if (!should_aggregate(collective->transfer->file, collective->footprints, &whole)) {
+    if (collective->is_cut_off || !should_aggregate(collective->transfer->file, bounds, &collective->totals)) {
         move_alone(collective);
         return;
     }
-    collective->exchange = exchange_new(collective->transfer, collective->footprints, &whole);
+    collective->exchange = exchange_new(collective->transfer, &collective->own, -bounds->negated_start, bounds->end);
     collective->next = share_outcome;
+}
+
+static void summarise(const struct footprint *own, struct bounds *bounds, struct totals *totals)
+{
+    *bounds = (struct bounds){.negated_start = -INT64_MAX};
+    if (!own->bytes) return;
+    bounds->unsound = own->start < 0 || own->end <= own->start || own->end == INT64_MAX || own->runs < 1;
+    if (bounds->unsound) return;
+    *bounds = (struct bounds){-own->start, own->end, own->runs > 1, false};
+    *totals = (struct totals){(double)own->bytes, (double)own->runs, (double)(own->end - own->start)};
 }
 
 static void compare_footprints(struct collective_transfer *collective)
@@ -105,10 +113,29 @@ static void compare_footprints(struct collective_transfer *collective)
 
     if (!collective->err)
         view_footprint(&file->view, transfer->position, buffer_size(&transfer->data), &collective->own);
-    collective->footprints = NEW_ARRAY(struct footprint, file->comm->size);
+    summarise(&collective->own, &collective->bounds, &collective->totals);
     collective->next = choose_method;
-    note(collective, coll_iallgather_bytes(file->comm, &collective->own, collective->footprints, sizeof collective->own,
-                                           &collective->request));
+
+    struct buffer bounds = {&collective->bounds, sizeof(struct bounds) / sizeof(int64_t),
+                            datatype_predefined(MPI_INT64_T)};
+    struct buffer totals = {&collective->totals, sizeof(struct totals) / sizeof(double),
+                            datatype_predefined(MPI_DOUBLE)};
+    note(collective,
+         coll_iallreduce(file->comm, MPI_IN_PLACE, &bounds, object_of(MPI_MAX, OBJECT_OP), &collective->requests[0]));
+    note(collective,
+         coll_iallreduce(file->comm, MPI_IN_PLACE, &totals, object_of(MPI_SUM, OBJECT_OP), &collective->requests[1]));
+}
+
+/* Whether it is gone. */
+static bool settle(struct collective_transfer *collective, struct request **request)
+{
+    if (*request && !request_is_pending(*request)) {
+        note(collective, (*request)->error);
+        collective->is_cut_off |= (*request)->error != MPI_SUCCESS;
+        request_free(*request);
+        *request = NULL;
+    }
+    return !*request;
 }
 
 static bool run(struct task *task)
@@ -120,21 +147,15 @@ static bool run(struct task *task)
         note(collective, exchange_end(collective->exchange));
         collective->exchange = NULL;
     }
-    if (collective->request && !request_is_pending(collective->request)) {
-        note(collective, collective->request->error);
-        request_free(collective->request);
-        collective->request = NULL;
-    }
-    if (!collective->exchange && !collective->request) {
+    if (!collective->exchange && settle(collective, &collective->requests[0]) &&
+        settle(collective, &collective->requests[1])) {
         collective->next(collective);
         advanced = true;
     }
-    if (collective->next) {
+    if (collective->next)
         device_defer(task);
-    } else {
-        free(collective->footprints);
+    else
         free(collective);
-    }
     return advanced;
 }
 

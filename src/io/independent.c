@@ -9,7 +9,7 @@
 enum { SIEVE_PITCH = 8 << 10 };
 
 /* The most that is sieved or packed at once: little enough to stay in the cache, and to hold no lock for long. */
-enum { PIECE_SIZE = 1 << 20 };
+enum { CHUNK_SIZE = 1 << 20 };
 
 bool view_is_worth_sieving(const struct view *view)
 {
@@ -120,21 +120,21 @@ static int move_plan(struct transfer *transfer, const struct plan *plan, char *s
     return independent_write_plan(transfer->file, plan, packed);
 }
 
-static int move_in_pieces(struct transfer *transfer)
+static int move_in_chunks(struct transfer *transfer)
 {
     const struct view *view = &transfer->file->view;
     bool contiguous = buffer_is_one_run(&transfer->data);
-    MPI_Count piece =
-        contiguous && view->tile->dense ? PLAN_LONGEST : MIN(transfer->file->hints.buffer_size, PIECE_SIZE);
+    MPI_Count chunk =
+        contiguous && view->tile->dense ? PLAN_LONGEST : MIN(transfer->file->hints.buffer_size, CHUNK_SIZE);
     MPI_Count bytes = buffer_size(&transfer->data), moved;
-    char *staging = contiguous ? NULL : memory_allocate(MIN(piece, bytes));
+    char *staging = contiguous ? NULL : memory_allocate(MIN(chunk, bytes));
     struct plan plan = {0};
     int err;
 
     do {
         MPI_Count position = transfer->position + transfer->moved;
 
-        view_plan(view, position, bytes - transfer->moved, view_offset_of(view, position) + piece, &plan);
+        view_plan(view, position, bytes - transfer->moved, view_offset_of(view, position) + chunk, &plan);
         err = move_plan(transfer, &plan, staging, &moved);
         if (!err) transfer->moved += moved;
     } while (!err && transfer->moved < bytes && moved == plan.outline.footprint.bytes);
@@ -153,7 +153,7 @@ static int move_atomically(struct transfer *transfer)
     view_footprint(&transfer->file->view, transfer->position, buffer_size(&transfer->data), &footprint);
     if (!storage_lock(storage, footprint.start, footprint.end, kind))
         return error_new(MPI_ERR_IO, "cannot lock \"%.200s\" for atomic mode: %s", storage->name, strerror(errno));
-    err = move_in_pieces(transfer);
+    err = move_in_chunks(transfer);
     storage_unlock(storage);
     return err;
 }
@@ -163,5 +163,5 @@ int independent_transfer(struct transfer *transfer)
     const struct file *file = transfer->file;
 
     if (!buffer_size(&transfer->data)) return MPI_SUCCESS;
-    return file->atomic && file_is_writable(file) ? move_atomically(transfer) : move_in_pieces(transfer);
+    return file->atomic && file_is_writable(file) ? move_atomically(transfer) : move_in_chunks(transfer);
 }

@@ -1,4 +1,4 @@
-/* Reading and writing without other ranks. Runs that lie close together are sieved: read as one piece, gaps and all,
+/* Reading and writing without other ranks. Runs that lie close together are sieved: read in one call, gaps and all,
  * and for a write changed in memory and written back under a lock. */
 #pragma once
 

@@ -3,7 +3,7 @@
 
 #include "core/device.h"
 
-enum file_tag { TAG_POINTER, TAG_OUTLINE, TAG_STRIPES, TAG_DATA };
+enum file_tag { TAG_POINTER, TAG_GREETING, TAG_OUTLINE, TAG_STRIPES, TAG_DATA };
 
 static inline struct request *file_isend(struct comm *comm, int rank, enum file_tag tag, const void *address,
                                          MPI_Count bytes)

@@ -158,7 +158,7 @@ static int make_room(struct conversion *conversion, struct buffer *stored)
     conversion->item_size = item.file_bytes;
     if (!__builtin_mul_overflow(conversion->data.count, item.file_bytes, &bytes)) conversion->stored = malloc(bytes);
     if (!conversion->stored)
-        return error_new(MPI_ERR_NO_MEM, "no memory for a copy of the data in \"%s\"\nMove it in smaller pieces.",
+        return error_new(MPI_ERR_NO_MEM, "no memory for a copy of the data in \"%s\"\nMove less of it at a time.",
                          conversion->representation->name);
     *stored = buffer_of_bytes(conversion->stored, bytes);
     return MPI_SUCCESS;

@@ -2,23 +2,25 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "coll/coll.h"
 #include "io/independent.h"
 #include "io/messages.h"
 
 /* A window of this size stays in a core's cache between its exchange and its system call. */
 enum { CACHED_WINDOW = 256 << 10 };
 
-/* What one client has in one window, as either side sees it. */
+/* What one client has in one window, as it or the aggregator sees it. */
 struct share {
-    int rank; /* of the other side */
+    int rank; /* of the other of the two */
     struct plan plan;
     char *packed;
     MPI_Count arrived;
     struct request *requests[TAG_DATA + 1];
 };
 
-/* Each side goes through steps. A step starts messages, and names the step that follows when they are complete. */
-struct side {
+/* Each role, client and aggregator, goes through steps. A step starts messages, and names the step that follows when
+ * they are complete. */
+struct role {
     void (*next)(struct exchange *); /* NULL at the end */
     struct share *shares;
     int count, settled;
@@ -26,19 +28,29 @@ struct side {
     char *staging;
 };
 
+/* A client, and the windows that its footprint touches. */
+struct greeting {
+    int64_t rank, first_window, last_window;
+};
+
 struct exchange {
     struct transfer *transfer;
-    const struct footprint *footprints;
     struct comm *comm;
     bool writes;
     int64_t window_size;
     int aggregator_count;
     int err;
 
-    struct side client;
+    int *client_counts;     /* of each aggregator, */
+    struct request *census; /* once this is complete and gone */
+
+    struct role client;
+    struct greeting greeting;
     MPI_Count planned; /* the bytes of the transfer that have been given to shares */
 
-    struct side aggregator;
+    struct role aggregator;
+    int place, client_count;
+    struct greeting *clients;
     int batch, batch_end;  /* the shares whose data is in the staging area */
     MPI_Offset start, end; /* of the part of the window that clients want */
     char *image;           /* of that part */
@@ -74,7 +86,7 @@ static void receive_part(struct exchange *exchange, struct share *share, enum fi
 
 static bool settle(struct exchange *exchange, struct share *share)
 {
-    for (int tag = TAG_OUTLINE; tag <= TAG_DATA; tag++) {
+    for (int tag = TAG_GREETING; tag <= TAG_DATA; tag++) {
         struct request *request = share->requests[tag];
 
         if (!request) continue;
@@ -87,13 +99,13 @@ static bool settle(struct exchange *exchange, struct share *share)
     return true;
 }
 
-static bool advance(struct exchange *exchange, struct side *side)
+static bool advance(struct exchange *exchange, struct role *role)
 {
-    if (!side->next) return false;
-    for (; side->settled < side->count; side->settled++)
-        if (!settle(exchange, &side->shares[side->settled])) return false;
-    side->settled = 0;
-    side->next(exchange);
+    if (!role->next) return false;
+    for (; role->settled < role->count; role->settled++)
+        if (!settle(exchange, &role->shares[role->settled])) return false;
+    role->settled = 0;
+    role->next(exchange);
     return true;
 }
 
@@ -109,7 +121,7 @@ static void submit(struct exchange *exchange, struct share *share)
 
 static void start_round(struct exchange *exchange)
 {
-    struct side *client = &exchange->client;
+    struct role *client = &exchange->client;
     const struct transfer *transfer = exchange->transfer;
     MPI_Count first = exchange->planned;
 
@@ -134,7 +146,7 @@ static void start_round(struct exchange *exchange)
 
 static void finish_round(struct exchange *exchange)
 {
-    struct side *client = &exchange->client;
+    struct role *client = &exchange->client;
     struct transfer *transfer = exchange->transfer;
 
     /* Once a read has met the end of the file, nothing arrives for the later shares. */
@@ -172,7 +184,7 @@ static void write_window(struct exchange *exchange)
 
 static void close_window(struct exchange *exchange)
 {
-    struct side *aggregator = &exchange->aggregator;
+    struct role *aggregator = &exchange->aggregator;
 
     if (exchange->writes && exchange->start < exchange->end && !exchange->err) write_window(exchange);
     aggregator->window += exchange->aggregator_count;
@@ -197,7 +209,7 @@ static void serve(struct exchange *exchange, struct share *share)
 
 static void serve_batch(struct exchange *exchange)
 {
-    struct side *aggregator = &exchange->aggregator;
+    struct role *aggregator = &exchange->aggregator;
 
     for (int i = exchange->batch; i < exchange->batch_end; i++)
         if (bytes_of(&aggregator->shares[i])) serve(exchange, &aggregator->shares[i]);
@@ -207,7 +219,7 @@ static void serve_batch(struct exchange *exchange)
 /* Shares that overlap can hold more than a window together, so it takes only as many as the staging area holds. */
 static void collect_batch(struct exchange *exchange)
 {
-    struct side *aggregator = &exchange->aggregator;
+    struct role *aggregator = &exchange->aggregator;
     MPI_Count used = 0;
 
     aggregator->settled = exchange->batch = exchange->batch_end;
@@ -227,7 +239,7 @@ static void collect_batch(struct exchange *exchange)
 
 static void open_window(struct exchange *exchange)
 {
-    struct side *aggregator = &exchange->aggregator;
+    struct role *aggregator = &exchange->aggregator;
     MPI_Offset first = aggregator->window * exchange->window_size, limit = first + exchange->window_size;
 
     exchange->start = limit;
@@ -256,81 +268,123 @@ static void open_window(struct exchange *exchange)
 
 static void collect_outlines(struct exchange *exchange)
 {
-    struct side *aggregator = &exchange->aggregator;
-    MPI_Offset first = aggregator->window * exchange->window_size;
+    struct role *aggregator = &exchange->aggregator;
 
     aggregator->count = 0;
     aggregator->next = open_window;
-    for (int rank = 0; rank < exchange->comm->size; rank++) {
-        const struct footprint *footprint = &exchange->footprints[rank];
-
-        if (!footprint->bytes || footprint->end <= first || footprint->start >= first + exchange->window_size) continue;
+    for (const struct greeting *client = exchange->clients; client < exchange->clients + exchange->client_count;
+         client++) {
+        if (aggregator->window < client->first_window || aggregator->window > client->last_window) continue;
+        if (client->rank < 0 || client->rank >= exchange->comm->size) continue;
 
         struct share *share = &aggregator->shares[aggregator->count++];
 
-        share->rank = rank;
+        share->rank = (int)client->rank;
         plan_reset(&share->plan);
         receive_part(exchange, share, TAG_OUTLINE, &share->plan.outline, sizeof share->plan.outline);
     }
 }
 
-static void become_client(struct exchange *exchange)
+static int compare_clients(const void *left, const void *right)
 {
-    const struct footprint *own = &exchange->footprints[exchange->comm->rank];
+    const struct greeting *a = left, *b = right;
 
-    if (!own->bytes) return;
-    exchange->client = (struct side){.next = start_round,
-                                     .shares = NEW_ARRAY(struct share, exchange->aggregator_count),
-                                     .window = own->start / exchange->window_size,
-                                     .last_window = (own->end - 1) / exchange->window_size};
-    if (!buffer_is_one_run(&exchange->transfer->data))
-        exchange->client.staging = memory_allocate(MIN(own->bytes, exchange->aggregator_count * exchange->window_size));
+    return (a->rank > b->rank) - (a->rank < b->rank);
 }
 
-static void become_aggregator(struct exchange *exchange, int place, const struct footprint *whole)
+/* So that where writes overlap, the outcome does not depend on who greeted first. */
+static void sort_clients(struct exchange *exchange)
+{
+    qsort(exchange->clients, exchange->client_count, sizeof *exchange->clients, compare_clients);
+    collect_outlines(exchange);
+}
+
+static void collect_greetings(struct exchange *exchange)
+{
+    struct role *aggregator = &exchange->aggregator;
+
+    aggregator->count = exchange->client_count = exchange->client_counts[exchange->place];
+    aggregator->next = aggregator->count ? sort_clients : NULL;
+    aggregator->shares = NEW_ARRAY(struct share, aggregator->count);
+    exchange->clients = NEW_ARRAY(struct greeting, aggregator->count);
+    for (int i = 0; i < aggregator->count; i++) {
+        exchange->clients[i].rank = aggregator->shares[i].rank = MPI_ANY_SOURCE;
+        receive_part(exchange, &aggregator->shares[i], TAG_GREETING, &exchange->clients[i], sizeof(struct greeting));
+    }
+}
+
+static int count_own_aggregators(const struct exchange *exchange)
+{
+    return (int)MIN(exchange->greeting.last_window - exchange->greeting.first_window + 1, exchange->aggregator_count);
+}
+
+static void become_client(struct exchange *exchange, const struct footprint *own)
+{
+    int64_t first = own->start / exchange->window_size, last = (own->end - 1) / exchange->window_size;
+    struct role *client = &exchange->client;
+
+    exchange->greeting = (struct greeting){exchange->comm->rank, first, last};
+    *client = (struct role){.next = start_round,
+                            .shares = NEW_ARRAY(struct share, count_own_aggregators(exchange)),
+                            .count = count_own_aggregators(exchange),
+                            .window = first,
+                            .last_window = last};
+    for (int i = 0; i < client->count; i++) {
+        int place = (int)((first + i) % exchange->aggregator_count);
+
+        exchange->client_counts[place] = 1;
+        client->shares[i].rank = exchange->transfer->file->aggregators.ranks[place];
+        send_part(exchange, &client->shares[i], TAG_GREETING, &exchange->greeting, sizeof exchange->greeting);
+    }
+    if (!buffer_is_one_run(&exchange->transfer->data))
+        client->staging = memory_allocate(MIN(own->bytes, exchange->aggregator_count * exchange->window_size));
+}
+
+static void become_aggregator(struct exchange *exchange, int place, MPI_Offset start, MPI_Offset end)
 {
     int64_t size = exchange->window_size, room = ROUND_UP(size, 64), count = exchange->aggregator_count;
-    int64_t first = whole->start / size, last = (whole->end - 1) / size;
+    int64_t first = start / size, last = (end - 1) / size;
 
     first += (place - first % count + count) % count;
     if (first > last) return;
 
     char *workspace = file_workspace(exchange->transfer->file, 2 * room + room / 8);
 
-    exchange->aggregator = (struct side){.next = collect_outlines,
-                                         .shares = NEW_ARRAY(struct share, exchange->comm->size),
-                                         .window = first,
-                                         .last_window = last,
-                                         .staging = workspace};
+    exchange->place = place;
+    exchange->aggregator =
+        (struct role){.next = collect_greetings, .window = first, .last_window = last, .staging = workspace};
     exchange->image = workspace + room;
     exchange->marks = (uint64_t *)(workspace + 2 * room);
 }
 
 /* Several nodes want large windows, for a parallel file system's sake, as long as every aggregator still gets one. */
-static int64_t choose_window_size(const struct file *file, const struct footprint *whole)
+static int64_t choose_window_size(const struct file *file, MPI_Count span)
 {
     int64_t size = file->hints.buffer_size;
-    int64_t wanted = file->aggregators.one_node ? 0 : (whole->end - whole->start) / file->hints.aggregators;
+    int64_t wanted = file->aggregators.one_node ? 0 : span / file->hints.aggregators;
 
     while (size / 2 >= MAX(wanted, CACHED_WINDOW)) size /= 2;
     return size;
 }
 
-struct exchange *exchange_new(struct transfer *transfer, const struct footprint *footprints,
-                              const struct footprint *whole)
+struct exchange *exchange_new(struct transfer *transfer, const struct footprint *own, MPI_Offset start, MPI_Offset end)
 {
     struct exchange *exchange = NEW(struct exchange);
     const struct file *file = transfer->file;
 
     *exchange = (struct exchange){.transfer = transfer,
-                                  .footprints = footprints,
                                   .comm = file->comm,
                                   .writes = transfer->direction == DIRECTION_WRITE,
-                                  .window_size = choose_window_size(file, whole),
-                                  .aggregator_count = file->hints.aggregators};
-    become_client(exchange);
+                                  .window_size = choose_window_size(file, end - start),
+                                  .aggregator_count = file->hints.aggregators,
+                                  .client_counts = NEW_ARRAY(int, file->hints.aggregators)};
+    if (own->bytes) become_client(exchange, own);
     for (int place = 0; place < exchange->aggregator_count; place++)
-        if (file->aggregators.ranks[place] == file->comm->rank) become_aggregator(exchange, place, whole);
+        if (file->aggregators.ranks[place] == file->comm->rank) become_aggregator(exchange, place, start, end);
+
+    struct buffer counts = {exchange->client_counts, exchange->aggregator_count, datatype_predefined(MPI_INT)};
+    note(exchange,
+         coll_iallreduce(file->comm, MPI_IN_PLACE, &counts, object_of(MPI_SUM, OBJECT_OP), &exchange->census));
     return exchange;
 }
 
@@ -340,26 +394,36 @@ bool exchange_advance(struct exchange *exchange)
 
     /* The client goes first, so that other aggregators have work while this one is busy with the file. */
     while (advance(exchange, &exchange->client)) advanced = true;
+    if (exchange->census) {
+        if (request_is_pending(exchange->census)) return advanced;
+        note(exchange, exchange->census->error);
+        if (exchange->census->error) exchange->aggregator.next = NULL;
+        request_free(exchange->census);
+        exchange->census = NULL;
+        advanced = true;
+    }
     return advance(exchange, &exchange->aggregator) || advanced;
 }
 
 bool exchange_is_over(const struct exchange *exchange)
 {
-    return !exchange->client.next && !exchange->aggregator.next;
+    return !exchange->census && !exchange->client.next && !exchange->aggregator.next;
 }
 
-static void clear_side(struct side *side, int capacity)
+static void clear_role(struct role *role, int capacity)
 {
-    for (int i = 0; side->shares && i < capacity; i++) plan_clear(&side->shares[i].plan);
-    free(side->shares);
+    for (int i = 0; role->shares && i < capacity; i++) plan_clear(&role->shares[i].plan);
+    free(role->shares);
 }
 
 int exchange_end(struct exchange *exchange)
 {
     int err = exchange->err;
 
-    clear_side(&exchange->client, exchange->aggregator_count);
-    clear_side(&exchange->aggregator, exchange->comm->size);
+    clear_role(&exchange->client, count_own_aggregators(exchange));
+    clear_role(&exchange->aggregator, exchange->client_count);
+    free(exchange->client_counts);
+    free(exchange->clients);
     free(exchange->client.staging);
     free(exchange);
     return err;

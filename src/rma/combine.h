@@ -26,7 +26,7 @@ static inline bool can_be_swapped(const struct datatype *element)
     return family == FAMILY_INTEGER || family == FAMILY_LOGICAL || family == FAMILY_BYTE;
 }
 
-/* Whether the handle is a predefined operation that is defined on the element. */
+/* Whether the handle is a predefined MPI_Op that is defined on the element. */
 static inline bool can_accumulate(MPI_Op op, const struct datatype *element)
 {
     if (op == MPI_REPLACE || op == MPI_NO_OP) return true;

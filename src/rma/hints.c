@@ -32,7 +32,7 @@ static char *spell_alignment(const char *text)
     return text_parse_size(text, &bytes) && __builtin_popcountll(bytes) == 1 ? spell_size(text) : NULL;
 }
 
-static char *spell_operations(const char *text)
+static char *spell_ops(const char *text)
 {
     int choice = text_find_choice(text, "same_op|same_op_no_op");
 
@@ -72,7 +72,7 @@ static const struct {
 } known_hints[] = {
     {"no_locks", "false", spell_switch, false},
     {"accumulate_ordering", "rar,raw,war,waw", spell_ordering, false},
-    {"accumulate_ops", "same_op_no_op", spell_operations, false},
+    {"accumulate_ops", "same_op_no_op", spell_ops, false},
     {"mpi_accumulate_granularity", "0", spell_size, false},
     {"same_size", "false", spell_switch, false},
     {"same_disp_unit", "false", spell_switch, false},
