@@ -188,6 +188,9 @@ struct region;
 /* Whether libfabric is open and can read and write remote memory. */
 bool device_has_remote_memory(void);
 
+/* Whether those reads and writes complete while their target computes. */
+bool device_works_unattended(void);
+
 /* Opens memory to the other processes' reads and writes; `start` is what they need to reach its first byte. */
 int device_register(void *base, size_t bytes, struct region **region, struct remote_address *start);
 void device_deregister(struct region *region);

@@ -11,6 +11,11 @@ bool device_writes_need_a_read(void)
     return ofi_abilities(engine.fabric)->writes_need_a_read;
 }
 
+bool device_works_unattended(void)
+{
+    return engine.fabric && ofi_abilities(engine.fabric)->works_unattended;
+}
+
 bool device_orders_writes(void)
 {
     return ofi_abilities(engine.fabric)->orders_writes;

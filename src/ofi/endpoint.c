@@ -110,6 +110,7 @@ static int open_candidate(const struct candidate *candidate, const struct ofi_op
         .traits = candidate->traits,
         .options = *options,
         .abilities = {.writes_need_a_read = candidate->traits->writes_need_a_read,
+                      .works_unattended = candidate->traits->works_unattended,
                       .orders_writes = (info->tx_attr->msg_order & after_writes) == after_writes,
                       .bulk_by_read = registers_locally},
         .inject_size = info->tx_attr->inject_size,

@@ -125,6 +125,7 @@ bool ofi_commit(struct ofi_link *link, struct packet_head head, size_t length);
 struct ofi_abilities {
     bool writes_need_a_read;
     bool orders_writes;
+    bool works_unattended;
     bool bulk_by_read; /* bulk data is better fetched with ofi_read than sent under a tag */
 };
 

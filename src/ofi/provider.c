@@ -17,11 +17,12 @@ enum { SOCKET_PAYLOAD = 64 << 10 };
 
 /* In order of preference. The last stands for any other. */
 static const struct provider_traits known[] = {
-    {"cxi", MEDIUM_RDMA, 16 << 10, .atomics = true, .one_network = true},
+    {"cxi", MEDIUM_RDMA, 16 << 10, .atomics = true, .one_network = true, .works_unattended = true},
     {"opx", MEDIUM_RDMA, 8 << 10, .atomics = true, .picks_device = true},
     {"psm2", MEDIUM_RDMA, 16 << 10, .atomics = true},
-    {"efa", MEDIUM_RDMA, 8 << 10, .hoards = true, .one_network = true, .registers_itself = true},
-    {"verbs;ofi_rxm", MEDIUM_RDMA, 0, .writes_need_a_read = true, .hoards = true},
+    {"efa", MEDIUM_RDMA, 8 << 10, .hoards = true, .one_network = true, .registers_itself = true,
+     .works_unattended = true},
+    {"verbs;ofi_rxm", MEDIUM_RDMA, 0, .writes_need_a_read = true, .hoards = true, .works_unattended = true},
     {"tcp", MEDIUM_SOCKETS, SOCKET_PAYLOAD, .atomics = false},
     {"net", MEDIUM_SOCKETS, SOCKET_PAYLOAD, .atomics = false},
     {"tcp;ofi_rxm", MEDIUM_SOCKETS, SOCKET_PAYLOAD, .hoards = true},

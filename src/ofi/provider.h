@@ -17,6 +17,7 @@ struct provider_traits {
     bool hoards;             /* it keeps a whole buffer for each unexpected message, however short and however many */
     bool one_network;        /* all its devices reach each other */
     bool registers_itself;   /* it caches registrations only for a user that leaves local buffers to it */
+    bool works_unattended;   /* its hardware serves reads and writes while the target computes */
     bool picks_device;       /* it lists the devices, but opens the one that it likes best */
 };
 

@@ -55,7 +55,7 @@ static bool wants_keys(const struct window *window)
     enum { RMA_KEYS_AUTO, RMA_KEYS_DIRECTORY };
 
     if (settings.rma_keys != RMA_KEYS_AUTO) return settings.rma_keys == RMA_KEYS_DIRECTORY;
-    return window->size <= RANKS_OF_SMALL_DIRECTORY || (device_has_remote_memory() && device_writes_need_a_read());
+    return window->size <= RANKS_OF_SMALL_DIRECTORY || device_works_unattended();
 }
 
 static int agree_on_terms(struct assembly *assembly, struct extent extent)
