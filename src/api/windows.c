@@ -95,7 +95,7 @@ int api_win_attach(MPI_Win handle, void *base, MPI_Aint size)
 
     if (!err) err = check_not_negative(size, MPI_ERR_SIZE, "size");
     if (!err && size && !base) err = error_new(MPI_ERR_BASE, "base is a null pointer, and size is %" PRIdPTR, size);
-    return err ? err : attachments_add(window->attachments, (uintptr_t)base, size);
+    return err ? err : attachments_add(window->attachments, window->self->board, (uintptr_t)base, size);
 }
 
 int api_win_detach(MPI_Win handle, const void *base)

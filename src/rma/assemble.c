@@ -81,6 +81,7 @@ static int agree_on_terms(struct assembly *assembly, struct extent extent)
     int err = agree_on_highest(window, terms, sizeof *terms);
     if (err) return err;
 
+    window->paces_updates = window_allocates(window) && terms->seats > 1;
     window->directory.common = extent;
     window->first_with_memory = (int)-terms->negated_rank_with_memory;
     if (window->first_with_memory == window->size) window->first_with_memory = MPI_UNDEFINED;
@@ -295,10 +296,7 @@ static int assemble(struct assembly *assembly, void *base, struct extent extent)
     if (!err) err = open_segment(assembly, base, extent, &outcome);
     if (!err && assembly->lists_keys) err = agree_on_outcome(window, gather_directory(assembly), &outcome);
 
-    window->all_mapped = window->size == 1 || (window_allocates(window) && !window_spans_segments(window));
-    window->atomics = window->all_mapped                                             ? ATOMICS_PROCESSOR
-                      : assembly->terms.shuns_fabric_atomics || outcome.unregistered ? ATOMICS_MESSAGES
-                                                                                     : ATOMICS_FABRIC;
+    if (!assembly->terms.shuns_fabric_atomics && !outcome.unregistered) window->atomics = ATOMICS_FABRIC;
     return err;
 }
 
@@ -327,6 +325,12 @@ int window_assemble(struct window *window, void *base, struct extent extent)
     window->segment.seats = assembly.node.size;
     window->segment.board_bytes =
         ROUND_UP(sizeof(struct board) + assembly.node.size * sizeof(struct signals), CACHE_LINE);
+
+    window->all_mapped = window->size == 1 || (window_allocates(window) && !window_spans_segments(window));
+
+    /* Known before any message can come, since it says how to serve one. */
+    bool neighbours_update = window_allocates(window) && assembly.node.size > 1;
+    window->atomics = window->all_mapped || neighbours_update ? ATOMICS_PROCESSOR : ATOMICS_MESSAGES;
 
     int err = assemble(&assembly, base, extent);
     free(ranks);

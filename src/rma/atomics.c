@@ -1,6 +1,12 @@
 #include "rma/atomics.h"
 
+#include "base/clock.h"
 #include "rma/epoch.h"
+
+#include <sched.h>
+
+/* Longer than the scheduler leaves out a rank that it has interrupted. */
+#define LONGEST_WORD_UPDATE (50 * MILLISECOND)
 
 static int block_on_updater(struct window *window, int rank, struct waiter *waiter)
 {
@@ -20,16 +26,54 @@ static int await_bulk_updater(struct target *target)
     return err;
 }
 
+static bool updates_words_of(const struct target *target, int seat)
+{
+    return board_at(&target->window->segment, seat)->word_target == target->rank + 1;
+}
+
 static int await_word_updaters(struct target *target)
 {
     struct window *window = target->window;
     struct waiter waiter = {0};
     int err = MPI_SUCCESS;
 
-    for (int rank = 0; rank < window->size; rank++)
-        while (!err && board_at(&window->segment, rank)->word_target == target->rank + 1)
-            err = block_on_updater(window, rank, &waiter);
+    for (int seat = 0; seat < window->segment.seats; seat++)
+        while (!err && updates_words_of(target, seat))
+            err = block_on_updater(window, rank_at(&window->segment, seat), &waiter);
     return err;
+}
+
+void atomics_end_bulk(struct target *target)
+{
+    atomic_store_explicit(&target->board->bulk_updater, 0, memory_order_release);
+}
+
+static bool is_lost(const struct window *window, int rank)
+{
+    return device_lost(window_process(window, rank));
+}
+
+/* A word update waits for nothing, so this may wait for one without polling. It may not keep the board marked until
+ * the next poll, which might be long in coming. What a dead rank left marked counts for nothing. */
+bool atomics_try_to_begin_serving(struct window *window)
+{
+    struct target *self = window->self;
+    int holder = self->board->bulk_updater;
+    int64_t deadline = 0;
+
+    if (holder && !is_lost(window, holder - 1)) return false;
+    if (!atomic_compare_exchange_strong(&self->board->bulk_updater, &holder, window->rank + 1)) return false;
+    for (int seat = 0; seat < window->segment.seats; seat++) {
+        while (updates_words_of(self, seat) && !is_lost(window, rank_at(&window->segment, seat))) {
+            if (!deadline) deadline = clock_now() + LONGEST_WORD_UPDATE;
+            if (clock_now() > deadline) {
+                atomics_end_bulk(self);
+                return false;
+            }
+            sched_yield();
+        }
+    }
+    return true;
 }
 
 static int update_in_bulk(const struct operation *operation, const struct buffer *place)
@@ -41,7 +85,7 @@ static int update_in_bulk(const struct operation *operation, const struct buffer
         if ((err = await_bulk_updater(target))) return err;
     err = await_word_updaters(target);
     if (!err) operation_apply(operation, place);
-    atomic_store_explicit(&target->board->bulk_updater, 0, memory_order_release);
+    atomics_end_bulk(target);
     return err;
 }
 
@@ -83,8 +127,8 @@ int atomics_perform(const struct operation *operation, const struct buffer *plac
 {
     const struct datatype *element = operation->update.element;
 
-    /* A bulk update reads a line of each rank, which costs about as much as an atomic. */
-    bool few = operation->bytes <= operation->target->window->size * element->size;
+    /* A bulk update reads a line of each seat, which costs about as much as an atomic. */
+    bool few = operation->bytes <= operation->target->window->segment.seats * element->size;
 
     if (few && buffer_is_one_run(place) && operation_is_contiguous_here(operation) &&
         atomics_fit((uintptr_t)buffer_start(place), element))

@@ -1,15 +1,27 @@
-/* Accumulates on a window that is all shared memory.
+/* Accumulates on targets that are shared memory.
  *
  * A few aligned words are updated with the processor's atomics, by any number of ranks at once. Anything longer,
  * wider or scattered is a bulk update, which uses the vectorised kernels and must have the target to itself. So a rank
  * shows on its own board which target it is updating words of, and a bulk updater, having marked the target's board,
- * waits until no rank shows that target. Word updates thus write no shared line but the word's own. */
+ * waits until no rank shows that target. Word updates thus write no shared line but the word's own.
+ *
+ * The accumulates of other nodes come as messages, which the target carries out as a bulk update of its own memory. */
 #pragma once
 
 #include "rma/operation.h"
 
 /* Does any accumulate. `place` is the target buffer at its address in this process. */
 int atomics_perform(const struct operation *operation, const struct buffer *place);
+
+/* Brackets the bulk update that messages make. It is for a notice handler, and may fail for now. */
+bool atomics_try_to_begin_serving(struct window *window);
+void atomics_end_bulk(struct target *target);
+
+/* Whether this rank's neighbours update its memory themselves, beside those who send messages. */
+static inline bool atomics_are_shared_with_messages(const struct window *window)
+{
+    return window->atomics == ATOMICS_PROCESSOR && !window->all_mapped;
+}
 
 static inline bool atomics_fit(uintptr_t address, const struct datatype *element)
 {
@@ -87,7 +99,7 @@ static ALWAYS_INLINE bool window_try_update(struct window *window, int rank, MPI
     MPI_Aint offset;
     struct target *target = window_reach(window, rank, displacement, update->element->size, &offset);
 
-    if (unlikely(!target || !window->all_mapped || !target->open_route)) return false;
+    if (unlikely(!target || window->atomics != ATOMICS_PROCESSOR || target->open_route != ROUTE_MAPPED)) return false;
     if (unlikely(!atomics_fit(target->base + offset, update->element) || !atomics_begin_words(window, target)))
         return false;
     atomics_update_word(update, (void *)(target->base + offset), source, result);

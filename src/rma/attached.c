@@ -10,7 +10,8 @@ struct attachment {
     uintptr_t base, end;
     struct region *region; /* NULL until a long transfer asks for it */
     struct remote_address remote;
-    bool unregistrable; /* so messages carry all that reaches it */
+    struct posted_region *posted; /* or NULL */
+    bool unregistrable;           /* so messages carry all that reaches it */
 };
 
 struct attachments {
@@ -53,7 +54,29 @@ void attachments_free(struct attachments *attachments)
     free(attachments);
 }
 
-int attachments_add(struct attachments *attachments, uintptr_t base, size_t size)
+static void post(struct attachment *attachment, struct board *board)
+{
+    for (struct posted_region *posted = board->regions; posted < board->regions + POSTED_REGIONS; posted++) {
+        if (posted->end) continue;
+        posted->first = (MPI_Aint)attachment->base;
+        posted->end = (MPI_Aint)attachment->end;
+        attachment->posted = posted;
+        return;
+    }
+}
+
+/* The owner may be reusing a place, so its end is read before and after its start. */
+bool attachments_are_posted(const struct board *board, const struct span *span)
+{
+    for (const struct posted_region *posted = board->regions; posted < board->regions + POSTED_REGIONS; posted++) {
+        MPI_Aint end = posted->end;
+
+        if (end && span->end <= end && span->first >= posted->first && posted->end == end) return true;
+    }
+    return false;
+}
+
+int attachments_add(struct attachments *attachments, struct board *board, uintptr_t base, size_t size)
 {
     if (!size) {
         attachments->empty_count++;
@@ -66,7 +89,10 @@ int attachments_add(struct attachments *attachments, uintptr_t base, size_t size
     attachment->end = base + size;
 
     struct attachment **found = tsearch(attachment, &attachments->tree, compare_attachments);
-    if (found && *found == attachment) return MPI_SUCCESS;
+    if (found && *found == attachment) {
+        post(attachment, board);
+        return MPI_SUCCESS;
+    }
     free(attachment);
     if (!found) return error_new(MPI_ERR_RMA_ATTACH, "there is no memory left to record the region");
     return error_new(MPI_ERR_RMA_ATTACH,
@@ -80,6 +106,7 @@ int attachments_remove(struct attachments *attachments, uintptr_t base)
     struct attachment *attachment = find_attachment(attachments, base);
 
     if (attachment && attachment->base == base) {
+        if (attachment->posted) attachment->posted->end = 0;
         tdelete(attachment, &attachments->tree, compare_attachments);
         free_attachment(attachment);
     } else if (attachments->empty_count) {

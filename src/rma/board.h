@@ -50,6 +50,13 @@ struct listing {
     struct remote_address remote;
 };
 
+/* Displacements in bytes, from `first` to before `end`. */
+struct span {
+    MPI_Aint first, end;
+};
+
+enum { POSTED_REGIONS = 16 };
+
 struct board {
     alignas(CACHE_LINE) struct lock lock;
 
@@ -61,6 +68,11 @@ struct board {
     alignas(CACHE_LINE) struct listing listing;
     uintptr_t base; /* in the owner's process */
     size_t offset;  /* of allocated memory in the segment */
+
+    /* Some of what is attached to a dynamic window. See attached.h. */
+    struct posted_region {
+        _Atomic MPI_Aint first, end; /* an unused one ends at 0 */
+    } regions[POSTED_REGIONS];
 
     alignas(CACHE_LINE) struct signals signals[]; /* with each seat as the origin */
 };

@@ -37,7 +37,7 @@ void dialogue_send(struct target *target)
 
 static size_t weight_of(const struct question *question)
 {
-    return sizeof *question + question->bytes;
+    return sizeof *question + question->bytes + question->updates_before;
 }
 
 static void close_question(struct dialogue *dialogue, int err)
@@ -83,6 +83,7 @@ struct dialogue *dialogue_with(struct target *target)
     dialogue->task.run = tend;
     dialogue->notice_limit = device_notice_limit(target->process);
     list_init(&dialogue->questions);
+    list_init(&dialogue->postponed);
     return dialogue;
 }
 
@@ -93,6 +94,9 @@ void dialogue_end(struct target *target)
     if (!dialogue) return;
     give_up_if(dialogue, MPI_ERR_WIN);
     device_undefer(&dialogue->task);
+    device_undefer(&dialogue->resuming);
+    while (!list_is_empty(&dialogue->postponed))
+        free(CONTAINER_OF(list_pop(&dialogue->postponed), struct postponed, link));
     object_release(dialogue->described);
     object_release(dialogue->type);
     free(dialogue->type_bytes);
@@ -154,6 +158,7 @@ void dialogue_ask(struct target *target, enum command_kind kind, unsigned value,
     dialogue->awaited_bytes += weight_of(kept);
     dialogue->awaited_requests += kept->request != NULL;
     dialogue->unconfirmed = false;
+    if (kind == COMMAND_FLUSH) dialogue->unpaced_bytes = 0;
     dialogue_say(target, kind, value, cargo);
 }
 
@@ -178,6 +183,15 @@ void dialogue_take_answer(struct target *target, unsigned flags, const void *byt
     if (!refused && length) buffer_unpack(&question->result, question->offset, bytes, length);
     if (question->refused) *question->refused = refused;
     close_question(dialogue, refused && !question->refused ? describe_refusal(target) : MPI_SUCCESS);
+}
+
+void dialogue_pace(struct target *target, size_t bytes)
+{
+    struct dialogue *dialogue = target->dialogue;
+
+    dialogue->unpaced_bytes += sizeof(struct command) + sizeof(struct slice) + bytes;
+    if (dialogue->unpaced_bytes < AWAITED_BYTES_LIMIT / 2) return;
+    dialogue_ask(target, COMMAND_FLUSH, 0, NULL, &(struct question){.updates_before = dialogue->unpaced_bytes});
 }
 
 int dialogue_await_room(struct target *target)

@@ -1,6 +1,6 @@
 /* The messages between two ranks of a window. Commands gather in a draft, and travel together as one notice when it
  * is full, when something waits for them, or at the next turn of the progress loop. The receiver carries out each
- * command whole and at once, in order, so answers come back in the order of the questions. */
+ * command whole, and in order, so answers come back in the order of the questions. */
 #pragma once
 
 #include "rma/window.h"
@@ -64,7 +64,15 @@ struct question {
     MPI_Count offset;
     size_t bytes;
     struct request *request; /* if not NULL, the answer completes it */
+    size_t updates_before;   /* the bytes of updates that it paces */
     bool *refused;           /* if not NULL, a refusal is told here and is no error */
+};
+
+/* Commands that came while a neighbour was updating this rank's memory, or behind some that did. */
+struct postponed {
+    struct list link;
+    size_t length;
+    char commands[];
 };
 
 struct dialogue {
@@ -77,6 +85,7 @@ struct dialogue {
     struct list questions;
     uint64_t asked, answered;
     size_t awaited_bytes;
+    size_t unpaced_bytes;
     int awaited_requests;
     bool unconfirmed;           /* there are updates behind the last question */
     int error;                  /* for the next flush to report */
@@ -87,6 +96,8 @@ struct dialogue {
     char *type_bytes; /* of one that is still arriving */
     size_t type_length;
     bool refusing, refused_update;
+    struct list postponed; /* of struct postponed */
+    struct task resuming;
 };
 
 struct dialogue *dialogue_with(struct target *target);
@@ -110,6 +121,9 @@ static inline bool dialogue_is_under_way(const struct dialogue *dialogue)
 {
     return dialogue && (dialogue->unconfirmed || dialogue->answered < dialogue->asked);
 }
+
+/* Follows updates with a question now and then, so that a target which postpones them is not sent ever more. */
+void dialogue_pace(struct target *target, size_t bytes);
 
 /* Waits while too much is on its way in either direction. */
 int dialogue_await_room(struct target *target);

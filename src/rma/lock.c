@@ -68,7 +68,7 @@ static NOINLINE int await_claim(struct window *window, struct claim *claim)
     }
     if (err) claim_abandon(&window->segment, claim);
     count_waiting(window, -1);
-    wake_waiters(window);
+    if (err || !claim->exclusive) wake_waiters(window); /* the next in line may share it */
     adapt_patience(window, claim->has_overtaken);
     return err;
 }

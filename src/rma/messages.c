@@ -37,6 +37,7 @@ static void send_slice(struct operation *operation, const struct slice *slice)
     if (!operation->result.type) {
         dialogue_say(target, COMMAND_UPDATE, op, &cargo);
         target->dialogue->unconfirmed = true;
+        if (target->window->paces_updates) dialogue_pace(target, slice->bytes);
         return;
     }
 

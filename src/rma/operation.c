@@ -135,7 +135,7 @@ static int perform_atomic(struct operation *operation, const struct span *span)
     struct datatype *element = operation->update.element;
     struct buffer place = place_at_base(operation);
 
-    if (window->atomics == ATOMICS_PROCESSOR) return atomics_perform(operation, &place);
+    if (window->atomics == ATOMICS_PROCESSOR && target->board) return atomics_perform(operation, &place);
     if (window->atomics == ATOMICS_FABRIC && atomics_fit((uintptr_t)buffer_start(&place), element) &&
         fabric_does_atomics_on(window, element))
         return start_atomics(operation, span);
@@ -168,12 +168,12 @@ static bool message_beats_kernel(const struct operation *operation)
            (epoch == EPOCH_FENCE || (epoch == EPOCH_START && !operation->result.type));
 }
 
-static bool suits_messages(const struct operation *operation)
+static bool suits_messages(const struct operation *operation, bool must_locate)
 {
     const struct target *target = operation->target;
 
     return target->route == ROUTE_MESSAGES || (target->route == ROUTE_KERNEL && message_beats_kernel(operation)) ||
-           (target->window->attachments && operation->bytes < ROUND_TRIP_BYTES) || !has_long_runs(operation);
+           (must_locate && operation->bytes < ROUND_TRIP_BYTES) || !has_long_runs(operation);
 }
 
 /* The answer comes when the target next polls. Only a long transfer is better off waiting for it. */
@@ -202,8 +202,10 @@ static int perform_transfer(struct operation *operation, const struct span *span
         operation_apply(operation, &place);
         return MPI_SUCCESS;
     }
-    if (suits_messages(operation)) return send_messages(operation, span);
-    if (target->window->attachments) {
+
+    bool must_locate = target->window->attachments && !(target->board && attachments_are_posted(target->board, span));
+    if (suits_messages(operation, must_locate)) return send_messages(operation, span);
+    if (must_locate) {
         bool refused;
 
         err = locate_by_message(target, span, &remote, &refused);

@@ -41,7 +41,7 @@ int perform_by_fabric(struct operation *operation, struct remote_address remote)
 bool perform_by_kernel(const struct operation *operation);
 
 /* An origin with this many transfers under way to a target waits before it starts another. */
-enum { MOST_TRANSFERS = 1024 };
+enum { MOST_TRANSFERS = 512 };
 
 /* In fabric_atomics.c. An update is started in steps of at most so many bytes, and one may be over on return. */
 bool fabric_does_atomics_on(struct window *window, struct datatype *element);

@@ -1,6 +1,8 @@
 /* Everything here comes from the wire. What is malformed or out of bounds is refused, and touches nothing. */
 #include "rma/serve.h"
 
+#include "base/memory.h"
+#include "rma/atomics.h"
 #include "rma/attached.h"
 #include "rma/combine.h"
 #include "rma/dialogue.h"
@@ -150,6 +152,61 @@ static void serve_command(struct target *sender, const struct command *command)
     }
 }
 
+/* Returns how many bytes are left, from the first command that has to be postponed. */
+static size_t serve_commands(struct target *sender, const char *bytes, size_t length)
+{
+    struct window *window = sender->window;
+    bool takes_board = atomics_are_shared_with_messages(window), has_board = false;
+    size_t left = 0;
+
+    for (size_t at = 0; !left && at + sizeof(struct command) <= length;) {
+        const struct command *command = (const struct command *)(bytes + at);
+        bool touches_memory = command->kind == COMMAND_UPDATE || command->kind == COMMAND_FETCH;
+
+        if (command->length > length - at - sizeof *command) break;
+        if (touches_memory && takes_board && !has_board && !(has_board = atomics_try_to_begin_serving(window)))
+            left = length - at;
+        else
+            serve_command(sender, command);
+        at += sizeof *command + ROUND_UP((size_t)command->length, 8);
+    }
+    if (has_board) atomics_end_bulk(window->self);
+    dialogue_send(sender);
+    return left;
+}
+
+static bool resume_commands(struct task *task)
+{
+    struct dialogue *dialogue = CONTAINER_OF(task, struct dialogue, resuming);
+    bool served = false;
+
+    for (; !list_is_empty(&dialogue->postponed); served = true) {
+        struct postponed *first = CONTAINER_OF(dialogue->postponed.next, struct postponed, link);
+        size_t left = serve_commands(dialogue->target, first->commands, first->length);
+
+        if (left) {
+            if (left < first->length) memmove(first->commands, first->commands + first->length - left, left);
+            first->length = left;
+            device_defer(task);
+            break;
+        }
+        list_remove(&first->link);
+        free(first);
+    }
+    return served;
+}
+
+static void postpone(struct dialogue *dialogue, const char *commands, size_t length)
+{
+    struct postponed *postponed = memory_allocate(sizeof *postponed + length);
+
+    postponed->length = length;
+    memcpy(postponed->commands, commands, length);
+    list_append(&dialogue->postponed, &postponed->link);
+    dialogue->resuming.run = resume_commands;
+    device_defer(&dialogue->resuming);
+}
+
 void serve_notice(int process, const void *bytes, size_t length)
 {
     const struct notice_head *head = bytes;
@@ -159,13 +216,8 @@ void serve_notice(int process, const void *bytes, size_t length)
     if (window_process(window, (int)head->sender) != process) return;
 
     struct target *sender = window_target(window, (int)head->sender);
-    for (size_t at = sizeof *head; at + sizeof(struct command) <= length;) {
-        const struct command *command = (const struct command *)((const char *)bytes + at);
-
-        at += sizeof *command;
-        if (command->length > length - at) break;
-        serve_command(sender, command);
-        at += ROUND_UP((size_t)command->length, 8);
-    }
-    dialogue_send(sender);
+    size_t left = length - sizeof *head;
+    if (!sender->dialogue || list_is_empty(&sender->dialogue->postponed))
+        left = serve_commands(sender, (const char *)(head + 1), left);
+    if (left) postpone(dialogue_with(sender), (const char *)bytes + length - left, left);
 }

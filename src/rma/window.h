@@ -15,7 +15,7 @@ enum route {
     ROUTE_MESSAGES, /* the target's own code does the work */
 };
 
-/* The one way in which all ranks of a window do accumulates. */
+/* How all ranks of a window do accumulates. Beside the processor's, other nodes send messages. */
 enum atomics { ATOMICS_PROCESSOR, ATOMICS_FABRIC, ATOMICS_MESSAGES };
 
 /* The access epoch. A fence only offers one: until an operation takes it up, any other kind may begin instead. */
@@ -23,11 +23,6 @@ enum epoch { EPOCH_NONE, EPOCH_FENCE, EPOCH_START, EPOCH_LOCK, EPOCH_LOCK_ALL };
 
 /* A lock is assumed under MPI_MODE_NOCHECK, and where the one on the whole node covers it. */
 enum hold { HOLD_NONE, HOLD_SHARED, HOLD_EXCLUSIVE, HOLD_ASSUMED };
-
-/* Displacements in bytes, from `first` to before `end`. */
-struct span {
-    MPI_Aint first, end;
-};
 
 /* A rank of the window, as this process sees it. It is made on first use, and lasts as long as the window. */
 struct target {
@@ -79,6 +74,7 @@ struct window {
     enum hold hold_on_all; /* under MPI_Win_lock_all */
     enum atomics atomics;
     bool all_mapped;
+    bool paces_updates;   /* some target may have to postpone them */
     bool writes_go_ahead; /* this epoch ends with a message that follows its writes */
     unsigned calls_until_poll;
 

@@ -131,6 +131,7 @@ static void withstand_commands(struct attachments *attachments)
     window = NEW(struct window);
     window->comm = &comm;
     window->size = 2;
+    window->atomics = ATOMICS_MESSAGES;
     window->attachments = attachments;
     window->segment = (struct segment){&shared.lobby, .board_bytes = sizeof(struct board), .seats = 1};
     board_at(&window->segment, 0)->base = (uintptr_t)inside;
@@ -164,10 +165,11 @@ static void commands_stay_inside_a_window(void)
 
 static void commands_stay_inside_attached_regions(void)
 {
+    static struct board board;
     struct attachments *attachments = attachments_new();
 
-    CU_ASSERT_EQUAL(attachments_add(attachments, (uintptr_t)inside, 100), MPI_SUCCESS);
-    CU_ASSERT_EQUAL(attachments_add(attachments, (uintptr_t)inside + 100, WINDOW_BYTES - 100), MPI_SUCCESS);
+    CU_ASSERT_EQUAL(attachments_add(attachments, &board, (uintptr_t)inside, 100), MPI_SUCCESS);
+    CU_ASSERT_EQUAL(attachments_add(attachments, &board, (uintptr_t)inside + 100, WINDOW_BYTES - 100), MPI_SUCCESS);
     withstand_commands(attachments);
     attachments_free(attachments);
 }
