@@ -60,13 +60,16 @@ int coll_alltoall_bytes(struct comm *comm, const void *send, void *receive, MPI_
     return exchange_bytes(COLL_ALLTOALL, comm, send, receive, bytes, NULL);
 }
 
-int coll_allgather_among(struct comm *comm, const struct team *team, void *items, MPI_Count bytes)
+int coll_merge_among(struct comm *comm, const struct team *team, void *words, MPI_Count bytes)
 {
     struct partner route = {.comm = comm, .channel = CHANNEL_INTERNAL};
+    struct buffer data = {words, bytes / 8, datatype_predefined(MPI_UINT64_T)};
+    bool is_long = bytes >= 16 * KIB && data.count >= team->size;
     struct schedule schedule;
 
-    schedule_init(&schedule, NULL, NULL);
-    build_allgather(&schedule, team, &(struct blocks){.first = buffer_of_bytes(items, bytes)}, NOBODY, ALGORITHM_BRUCK);
+    if (team->size == 1) return MPI_SUCCESS;
+    schedule_init(&schedule, object_of(MPI_BOR, OBJECT_OP), NULL);
+    build_allreduce(&schedule, team, data, data, is_long ? ALGORITHM_HALVING : ALGORITHM_DOUBLING);
 
     int err = run_blocking(&schedule, &(struct routes){route, route});
     schedule_clear(&schedule);

@@ -14,10 +14,10 @@ int coll_scan(struct comm *comm, const void *send, const struct buffer *result, 
 int coll_allgather_bytes(struct comm *comm, const void *send, void *receive, MPI_Count bytes);
 int coll_alltoall_bytes(struct comm *comm, const void *send, void *receive, MPI_Count bytes);
 
-/* An allgather in place, in a logarithmic number of rounds, in which only the ranks of `team` take part. It does not
- * count as a collective, and is for a private communicator. */
+/* A bitwise or in place, in a logarithmic number of rounds, in which only the ranks of `team` take part. It does not
+ * count as a collective, and is for a private communicator. `bytes` is a multiple of 8. */
 struct team;
-int coll_allgather_among(struct comm *comm, const struct team *team, void *items, MPI_Count bytes);
+int coll_merge_among(struct comm *comm, const struct team *team, void *words, MPI_Count bytes);
 
 /* The nonblocking ones that making a communicator needs. The caller frees the request. */
 int coll_iallreduce(struct comm *comm, const void *send, const struct buffer *result, struct op *op,

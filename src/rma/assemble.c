@@ -1,6 +1,7 @@
 /* All ranks agree on the window's terms. Those of each node then make its segment, and write their boards. A second
- * agreement spreads any failure, so that all give up together. If there is to be a directory, the first rank of each
- * node gathers it. Every step takes a logarithmic number of messages, and only the last moves data for every rank. */
+ * agreement spreads any failure, so that all give up together. If there is to be a directory, the hosts of the
+ * segments merge their parts of it. Every step takes a logarithmic number of messages, and only the last moves data for
+ * every rank. */
 #include "rma/assemble.h"
 
 #include "base/error.h"
@@ -127,20 +128,24 @@ static int lay_out_shares(struct assembly *assembly, const struct share *shares,
     return MPI_SUCCESS;
 }
 
+static size_t directory_bytes(const struct assembly *assembly)
+{
+    return assembly->window->size *
+           (assembly->lists_keys * sizeof(struct remote_address) + assembly->lists_extents * sizeof(struct extent));
+}
+
 static int lay_out_segment(struct assembly *assembly, size_t *bytes)
 {
     struct window *window = assembly->window;
-    size_t listed =
-        assembly->lists_keys * sizeof(struct remote_address) + assembly->lists_extents * sizeof(struct extent);
 
     assembly->directory_offset = sizeof(struct lobby) + window->segment.seats * window->segment.board_bytes;
-    *bytes = ROUND_UP(assembly->directory_offset + window->size * listed, CACHE_LINE);
+    *bytes = ROUND_UP(assembly->directory_offset + directory_bytes(assembly), CACHE_LINE);
     if (!window_allocates(window)) return MPI_SUCCESS;
 
     struct share *shares = NEW_ARRAY(struct share, assembly->node.size);
     shares[assembly->node.rank] = assembly->share;
 
-    int err = coll_allgather_among(window->comm, &assembly->node, shares, sizeof *shares);
+    int err = coll_merge_among(window->comm, &assembly->node, shares, assembly->node.size * sizeof *shares);
     if (!err) err = lay_out_shares(assembly, shares, bytes);
     free(shares);
     return err;
@@ -160,24 +165,23 @@ static int allocate_lone_board(struct segment *segment, size_t bytes)
 static int map_segment(struct assembly *assembly, size_t bytes, struct segment_name *name)
 {
     struct window *window = assembly->window;
-    struct offer {
+    struct {
         struct segment_name name;
         int64_t exists;
-    } *offers = NEW_ARRAY(struct offer, assembly->node.size);
+    } offer = {0};
     bool is_host = assembly->node.rank == 0;
     void *memory = NULL;
-    int err = is_host ? device_segment_create(bytes, &memory, &offers->name) : MPI_SUCCESS;
+    int err = is_host ? device_segment_create(bytes, &memory, &offer.name) : MPI_SUCCESS;
 
-    offers->exists = !err;
+    offer.exists = is_host && !err;
 
-    int lost = coll_allgather_among(window->comm, &assembly->node, offers, sizeof *offers);
-    *name = offers->name;
-    if (!lost && !is_host && offers->exists) err = device_segment_attach(name, bytes, &memory);
+    int lost = coll_merge_among(window->comm, &assembly->node, &offer, sizeof offer);
+    *name = offer.name;
+    if (!lost && !is_host && offer.exists) err = device_segment_attach(name, bytes, &memory);
     if (!err && memory) {
         window->segment.lobby = memory;
         window->segment.bytes = bytes;
     }
-    free(offers);
     return err ? err : lost;
 }
 
@@ -211,10 +215,17 @@ static int open_own_memory(const struct assembly *assembly, void *base, struct e
 
     board->base = (uintptr_t)base;
     if (window_allocates(window)) place_own_memory(assembly, board);
-    board->listing = (struct listing){window->rank, extent, register_own_memory(window, board->base, extent.size)};
-    if (assembly->lists_keys)
+    board->rank = window->rank;
+    board->extent = extent;
+    board->remote = register_own_memory(window, board->base, extent.size);
+    if (assembly->lists_keys) {
         directory->remotes = (struct remote_address *)((char *)window->segment.lobby + assembly->directory_offset);
-    if (assembly->lists_extents) directory->extents = (struct extent *)(directory->remotes + window->size);
+        directory->remotes[window->rank] = board->remote;
+    }
+    if (assembly->lists_extents) {
+        directory->extents = (struct extent *)(directory->remotes + window->size);
+        directory->extents[window->rank] = extent;
+    }
     targets_open(window, assembly->node.rank);
     return MPI_SUCCESS;
 }
@@ -240,28 +251,15 @@ static int open_segment(struct assembly *assembly, void *base, struct extent ext
 
 /* ---- The directory ---- */
 
-/* Every host sends as many listings as the fullest node has, and fills the rest with its own. */
-static int gather_listings(const struct assembly *assembly, const struct team *hosts)
+/* Each segment has the entries of its own ranks, and zeros for the rest. */
+static int merge_among_hosts(const struct assembly *assembly, const struct team *hosts)
 {
-    struct window *window = assembly->window;
-    struct directory *directory = &window->directory;
-    size_t each = assembly->terms.seats, count = each * hosts->size;
-    struct listing *listings = NEW_ARRAY(struct listing, count), *own = listings + each * hosts->rank;
-
-    for (int seat = 0; seat < (int)each; seat++)
-        own[seat] = board_at(&window->segment, seat < window->segment.seats ? seat : 0)->listing;
-
-    int err = coll_allgather_among(window->comm, hosts, listings, each * sizeof *listings);
-    for (const struct listing *listing = listings; !err && listing < listings + count; listing++) {
-        directory->remotes[listing->rank] = listing->remote;
-        if (directory->extents) directory->extents[listing->rank] = listing->extent;
-    }
-    free(listings);
-    return err;
+    return coll_merge_among(assembly->window->comm, hosts, assembly->window->directory.remotes,
+                            directory_bytes(assembly));
 }
 
 /* Where some ranks of a node cannot share memory, the placement does not show who the hosts are. */
-static int gather_among_volunteers(const struct assembly *assembly)
+static int merge_among_volunteers(const struct assembly *assembly)
 {
     struct window *window = assembly->window;
     int *ranks = NEW_ARRAY(int, window->size), is_host = assembly->node.rank == 0;
@@ -272,16 +270,16 @@ static int gather_among_volunteers(const struct assembly *assembly)
         if (rank == window->rank) hosts.rank = hosts.size;
         if (ranks[rank]) ranks[hosts.size++] = rank;
     }
-    if (!err && is_host) err = gather_listings(assembly, &hosts);
+    if (!err && is_host) err = merge_among_hosts(assembly, &hosts);
     free(ranks);
     return err;
 }
 
-static int gather_directory(const struct assembly *assembly)
+static int complete_directory(const struct assembly *assembly)
 {
-    if (assembly->terms.seats == 1) return gather_listings(assembly, &assembly->placement->all);
-    if (assembly->terms.divides_node) return gather_among_volunteers(assembly);
-    return assembly->node.rank == 0 ? gather_listings(assembly, &assembly->placement->leaders) : MPI_SUCCESS;
+    if (assembly->terms.seats == 1) return merge_among_hosts(assembly, &assembly->placement->all);
+    if (assembly->terms.divides_node) return merge_among_volunteers(assembly);
+    return assembly->node.rank == 0 ? merge_among_hosts(assembly, &assembly->placement->leaders) : MPI_SUCCESS;
 }
 
 static int assemble(struct assembly *assembly, void *base, struct extent extent)
@@ -294,7 +292,7 @@ static int assemble(struct assembly *assembly, void *base, struct extent extent)
         err = error_new(MPI_ERR_RMA_SHARED, "the ranks of the communicator are on more than one node\n"
                                             "Divide it with MPI_Comm_split_type and MPI_COMM_TYPE_SHARED first.");
     if (!err) err = open_segment(assembly, base, extent, &outcome);
-    if (!err && assembly->lists_keys) err = agree_on_outcome(window, gather_directory(assembly), &outcome);
+    if (!err && assembly->lists_keys) err = agree_on_outcome(window, complete_directory(assembly), &outcome);
 
     if (!assembly->terms.shuns_fabric_atomics && !outcome.unregistered) window->atomics = ATOMICS_FABRIC;
     return err;

@@ -43,13 +43,6 @@ struct extent {
 /* The address of memory that only messages reach. */
 #define UNREGISTERED UINT64_MAX
 
-/* What the ranks of other nodes need to know of a rank. */
-struct listing {
-    int64_t rank;
-    struct extent extent;
-    struct remote_address remote;
-};
-
 /* Displacements in bytes, from `first` to before `end`. */
 struct span {
     MPI_Aint first, end;
@@ -65,7 +58,9 @@ struct board {
     alignas(CACHE_LINE) atomic_int word_target;
 
     /* Its owner writes these when the window is made. */
-    alignas(CACHE_LINE) struct listing listing;
+    alignas(CACHE_LINE) int rank;
+    struct extent extent;
+    struct remote_address remote;
     uintptr_t base; /* in the owner's process */
     size_t offset;  /* of allocated memory in the segment */
 
@@ -92,5 +87,5 @@ static inline struct board *board_at(const struct segment *segment, int seat)
 
 static inline int rank_at(const struct segment *segment, int seat)
 {
-    return (int)board_at(segment, seat)->listing.rank;
+    return board_at(segment, seat)->rank;
 }

@@ -61,7 +61,7 @@ static NOINLINE int await_claim(struct window *window, struct claim *claim)
     while (!err && !claim_try(&window->segment, claim)) {
         const struct board *board = claim->board ? claim->board : find_exclusive_holding(&window->segment);
 
-        if (board) waiter.rank = (int)board->listing.rank;
+        if (board) waiter.rank = board->rank;
         if (claim->insists) waiter.comm = window->comm;
         claim->insists = claim->insists || clock_now() >= deadline;
         err = block_on(window, &waiter);

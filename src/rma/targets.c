@@ -12,7 +12,7 @@ static int compare_ranks(const void *left, const void *right)
 
 static int compare_with_board(const void *rank, const void *board)
 {
-    return *(const int *)rank - (int)((const struct board *)board)->listing.rank;
+    return *(const int *)rank - ((const struct board *)board)->rank;
 }
 
 void target_learn_key(struct target *target, struct remote_address remote)
@@ -29,9 +29,9 @@ static void describe_neighbour(struct target *target, struct board *board)
 
     target->board = board;
     target->seat = (int)(((char *)board - (char *)board_at(segment, 0)) / segment->board_bytes);
-    target->size = board->listing.extent.size;
-    target->unit = board->listing.extent.unit;
-    target->remote = board->listing.remote;
+    target->size = board->extent.size;
+    target->unit = board->extent.unit;
+    target->remote = board->remote;
     target->base = window_allocates(window) && board->base ? (uintptr_t)segment->lobby + board->offset : board->base;
     target->route = window_allocates(window) || target->rank == window->rank ? ROUTE_MAPPED : ROUTE_KERNEL;
 }

@@ -135,7 +135,7 @@ static void withstand_commands(struct attachments *attachments)
     window->attachments = attachments;
     window->segment = (struct segment){&shared.lobby, .board_bytes = sizeof(struct board), .seats = 1};
     board_at(&window->segment, 0)->base = (uintptr_t)inside;
-    board_at(&window->segment, 0)->listing.extent.size = WINDOW_BYTES;
+    board_at(&window->segment, 0)->extent.size = WINDOW_BYTES;
     list_init(&window->locks.claims);
     targets_open(window, 0);
     memset(memory, SECRET, sizeof memory);
