@@ -10,16 +10,20 @@
 #include "runtime/runtime.h"
 
 #include <limits.h>
+#include <pthread.h>
 #include <rdma/fi_cm.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
 
-enum { COMPLETIONS_AT_ONCE = 16, EMPTY_POLLS_PER_WATCH = 16 };
+/* rxm takes in up to 32 packets in each poll, and hoards those that the poll does not take from it. */
+enum { COMPLETIONS_AT_ONCE = 64, EMPTY_POLLS_PER_WATCH = 16 };
 
 /* Some providers claim no limits. They may still count bytes in an int, and they keep what they are given. */
 enum { LARGEST_FRAGMENT = 1 << 30, LONGEST_QUEUE = 1 << 16, MOST_TRANSMITS = 4096 };
+
+/* psm2 and opx keep what they have open in globals, without a lock. */
+static pthread_mutex_t opening_or_closing = PTHREAD_MUTEX_INITIALIZER;
 
 int fabric_explain(const struct fabric *fabric, int error_class, const char *what, int error, const char *cure)
 {
@@ -66,8 +70,7 @@ static int arrange_removal(struct fabric *fabric)
 static int open_endpoint(struct fabric *fabric)
 {
     struct fi_info *info = fabric->info;
-    /* Its size is the provider's to choose: cxi's also takes the events of unexpected messages, and must not overflow.
-     */
+    /* The provider chooses its size: cxi's also takes the events of unexpected messages, and must not overflow. */
     struct fi_cq_attr queue = {.format = FI_CQ_FORMAT_TAGGED};
     struct fi_av_attr table = {.type = info->domain_attr->av_type};
     int error = libfabric.fabric(info->fabric_attr, &fabric->fabric, NULL);
@@ -98,6 +101,23 @@ static int learn_address(struct fabric *fabric, const struct candidate *candidat
     return error ? fabric_error(fabric, error, "learn this process's address") : MPI_SUCCESS;
 }
 
+static void close_fabric(struct fabric *fabric)
+{
+    /* A region that is bound to the endpoint must go before it, and any other only once no receive uses it. */
+    if (fabric->info->domain_attr->mr_mode & FI_MR_ENDPOINT) regions_close(fabric);
+    if (fabric->endpoint) fi_close(&fabric->endpoint->fid);
+    regions_close(fabric);
+    transfers_free(fabric);
+    if (fabric->peers) fi_close(&fabric->peers->fid);
+    if (fabric->completions) fi_close(&fabric->completions->fid);
+    if (fabric->domain) fi_close(&fabric->domain->fid);
+    if (fabric->fabric) fi_close(&fabric->fabric->fid);
+    pool_close(&fabric->pool);
+    free(fabric->departed);
+    libfabric.freeinfo(fabric->info);
+    free(fabric);
+}
+
 static int open_candidate(const struct candidate *candidate, const struct ofi_options *options, struct fabric **opened)
 {
     struct fabric *fabric = NEW(struct fabric);
@@ -124,7 +144,6 @@ static int open_candidate(const struct candidate *candidate, const struct ofi_op
     list_init(&fabric->stalled_links);
     list_init(&fabric->spare_fragments);
     list_init(&fabric->abandoned_fragments);
-    pacing_open(fabric);
     snprintf(fabric->name, sizeof fabric->name, "%s (%s)", info->fabric_attr->prov_name, candidate->device);
     if (fabric->traits->medium == MEDIUM_SOCKETS) descriptors_raise_limit();
 
@@ -132,7 +151,7 @@ static int open_candidate(const struct candidate *candidate, const struct ofi_op
     if (!err) err = learn_address(fabric, candidate);
     if (!err) err = packets_open(fabric);
     if (err)
-        ofi_close(fabric);
+        close_fabric(fabric);
     else
         *opened = fabric;
     return err;
@@ -141,13 +160,14 @@ static int open_candidate(const struct candidate *candidate, const struct ofi_op
 /* `best` would not open, for the reason `failure`, unless that is 0. */
 static void warn_of_second_best(const struct fabric *fabric, const struct candidate *best, int failure)
 {
-    static atomic_flag warned = ATOMIC_FLAG_INIT;
+    static bool warned;
     int ports;
     const struct rdma_port *port = verbs_ports(&ports);
     const char *reason = failure ? error_story(failure) : verbs_diagnosis();
     bool on_sockets = fabric->traits->medium == MEDIUM_SOCKETS;
 
-    if (job.local_rank || atomic_flag_test_and_set(&warned)) return;
+    if (job.local_rank || warned) return;
+    warned = true;
     if (fabric->address.rxm_buffer && libfabric.short_of_locked_memory && !on_sockets)
         log_message("warning: %s has to make do with small buffers, which is slower\n%s", fabric->name, reason);
     if (getenv("FI_PROVIDER") || *settings.device) return;
@@ -159,7 +179,7 @@ static void warn_of_second_best(const struct fabric *fabric, const struct candid
         log_message("warning: this node falls back to %s\n%s", fabric->name, reason);
 }
 
-int ofi_open(const struct ofi_options *options, struct fabric **opened, struct ofi_address *address)
+static int open_best(const struct ofi_options *options, struct fabric **opened)
 {
     struct fabric *fabric = NULL;
     struct candidate *candidates;
@@ -174,25 +194,38 @@ int ofi_open(const struct ofi_options *options, struct fabric **opened, struct o
     provider_free_candidates(candidates, count);
     if (!fabric) return first_failure;
     *opened = fabric;
-    *address = fabric->address;
     return MPI_SUCCESS;
+}
+
+int ofi_open(const struct ofi_options *options, struct fabric **opened, struct ofi_address *address)
+{
+    pthread_mutex_lock(&opening_or_closing);
+    int err = open_best(options, opened);
+    pthread_mutex_unlock(&opening_or_closing);
+    if (!err) *address = (*opened)->address;
+    return err;
+}
+
+int ofi_open_beside(const struct fabric *first, const struct ofi_options *options, struct fabric **opened,
+                    struct ofi_address *address)
+{
+    struct candidate same = {.info = first->info,
+                             .traits = first->traits,
+                             .device = first->address.device,
+                             .network = first->address.network};
+
+    pthread_mutex_lock(&opening_or_closing);
+    int err = open_candidate(&same, options, opened);
+    pthread_mutex_unlock(&opening_or_closing);
+    if (!err) *address = (*opened)->address;
+    return err;
 }
 
 void ofi_close(struct fabric *fabric)
 {
-    /* A region that is bound to the endpoint must go before it, and any other only once no receive uses it. */
-    if (fabric->info->domain_attr->mr_mode & FI_MR_ENDPOINT) regions_close(fabric);
-    if (fabric->endpoint) fi_close(&fabric->endpoint->fid);
-    regions_close(fabric);
-    transfers_free(fabric);
-    if (fabric->peers) fi_close(&fabric->peers->fid);
-    if (fabric->completions) fi_close(&fabric->completions->fid);
-    if (fabric->domain) fi_close(&fabric->domain->fid);
-    if (fabric->fabric) fi_close(&fabric->fabric->fid);
-    pool_close(&fabric->pool);
-    free(fabric->departed);
-    libfabric.freeinfo(fabric->info);
-    free(fabric);
+    pthread_mutex_lock(&opening_or_closing);
+    close_fabric(fabric);
+    pthread_mutex_unlock(&opening_or_closing);
 }
 
 const char *ofi_name(const struct fabric *fabric)

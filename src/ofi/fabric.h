@@ -55,7 +55,6 @@ struct fabric {
     int64_t receives_free, transmits_free; /* room in the provider's queues */
     int64_t in_flight;                     /* sends and transfers that have not completed */
     int64_t open_regions;                  /* regions that others may reach */
-    uint32_t packets_to_grant;
     uint64_t bulk_tags_used, completion_count;
     unsigned empty_polls;
 
@@ -140,7 +139,6 @@ struct ofi_link *packets_finish_send(struct fabric *fabric, struct slot *slot, i
 /* In place of a packet's sender, it marks a signal. */
 #define SIGNAL_MARK UINT64_MAX
 
-void pacing_open(struct fabric *fabric);
 void pacing_start(struct ofi_link *link);
 void pacing_stop(struct ofi_link *link);
 

@@ -7,7 +7,7 @@
 #include <mpi.h>
 
 /* An endpoint, with its own domain, queues and buffers. One thread at a time may use it, its links and its regions.
- * Several can be open, and share nothing. */
+ * Several can be open, for different threads to use at once. */
 struct fabric;
 
 /* With an endpoint's name, it tells which others the endpoint can reach. */
@@ -78,6 +78,11 @@ struct ofi_options {
 };
 
 int ofi_open(const struct ofi_options *options, struct fabric **opened, struct ofi_address *address);
+
+/* A further endpoint on the provider and device of `first`, which another thread may be using. It fails when the
+ * device has no more: on Omni-Path each takes one of the adapter's contexts. */
+int ofi_open_beside(const struct fabric *first, const struct ofi_options *options, struct fabric **opened,
+                    struct ofi_address *address);
 
 /* Its links must be disconnected. Its regions close with it. */
 void ofi_close(struct fabric *fabric);

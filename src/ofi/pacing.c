@@ -11,6 +11,8 @@
 #include "ofi/fabric.h"
 #include "ofi/library.h"
 
+#include <stdatomic.h>
+
 enum { FIRST_WINDOW = 16, WIDEST_GRANT = 496, NO_WINDOW = 1 << 30 };
 
 /* The grants together cost an eighth of WEFT_UNEXPECTED_LIMIT, and each takes a quarter of what is left. */
@@ -29,11 +31,17 @@ struct signal {
     struct ofi_name name;
 };
 
-void pacing_open(struct fabric *fabric)
-{
-    int64_t budget = settings.unexpected_limit / PARTS_OF_LIMIT / HOARDED_BYTES;
+/* By all the endpoints of the process. */
+static _Atomic int64_t packets_granted;
 
-    fabric->packets_to_grant = libfabric.short_of_locked_memory ? 0 : MIN(budget, NO_WINDOW);
+static uint32_t grant(void)
+{
+    int64_t budget = libfabric.short_of_locked_memory ? 0 : settings.unexpected_limit / PARTS_OF_LIMIT / HOARDED_BYTES;
+    int64_t before = packets_granted, share;
+
+    do share = MIN(MAX(budget - before, 0) / PARTS_OF_REST, WIDEST_GRANT);
+    while (!atomic_compare_exchange_weak(&packets_granted, &before, before + share));
+    return share;
 }
 
 static uint32_t first_window(const struct fabric *fabric)
@@ -48,7 +56,7 @@ void pacing_start(struct ofi_link *link)
 
 void pacing_stop(struct ofi_link *link)
 {
-    link->fabric->packets_to_grant += link->pace.granted;
+    packets_granted -= link->pace.granted;
     link->pace = (struct pace){.pause_at = link->packets_sent, .confirmed = link->packets_sent};
 }
 
@@ -145,10 +153,7 @@ static void answer(struct fabric *fabric, struct ofi_link *link, const struct si
         fabric->options.lose(fabric->options.context, link, err);
         return;
     }
-    if (!link->pace.granted && fabric->traits->hoards) {
-        link->pace.granted = MIN(fabric->packets_to_grant / PARTS_OF_REST, WIDEST_GRANT);
-        fabric->packets_to_grant -= link->pace.granted;
-    }
+    if (!link->pace.granted && fabric->traits->hoards) link->pace.granted = grant();
     link->pace.asked_at = question->sent;
     owe(link, SIGNAL_ANSWER);
 }

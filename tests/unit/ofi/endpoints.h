@@ -36,13 +36,18 @@ static inline void lose(void *context, struct ofi_link *link, int error)
     ((struct endpoint *)context)->losses++;
 }
 
+static inline struct ofi_options endpoint_prepare(struct endpoint *endpoint, uint64_t identity)
+{
+    *endpoint = (struct endpoint){0};
+    return (struct ofi_options){identity, 0, true, endpoint, link_of, deliver, lose};
+}
+
 static inline void endpoint_open(struct endpoint *endpoint, uint64_t identity)
 {
-    struct ofi_options options = {identity, 0, true, endpoint, link_of, deliver, lose};
+    struct ofi_options options = endpoint_prepare(endpoint, identity);
 
     setenv("FI_PROVIDER", "tcp;ofi_rxm", 1);
     settings_load();
-    *endpoint = (struct endpoint){0};
     CU_ASSERT_FATAL(!ofi_open(&options, &endpoint->fabric, &endpoint->address));
 }
 

@@ -95,9 +95,9 @@ static void reads_from_a_peer_that_computes_pile_up_on_their_own_link(void)
 /* The provider gives the number of a removed address to the next. */
 static void peers_that_are_gone_cost_nothing(void)
 {
-    endpoint_open(sender, 0);
+    uint32_t first_window = 0;
 
-    uint32_t budget = sender->fabric->packets_to_grant;
+    endpoint_open(sender, 0);
     for (int round = 0; round < 6; round++) {
         struct ofi_link *link = &sender->links[1];
         endpoint_open(&endpoints[1], 1);
@@ -109,43 +109,70 @@ static void peers_that_are_gone_cost_nothing(void)
             ofi_poll(endpoints[1].fabric);
             ofi_poll(sender->fabric);
         }
+        if (!round) first_window = link->pace.window;
+        CU_ASSERT_EQUAL(link->pace.window, first_window);
         ofi_disconnect(link, MPI_ERR_OTHER);
         *link = (struct ofi_link){0};
         endpoint_close(&endpoints[1]);
     }
     CU_ASSERT(list_is_empty(&sender->fabric->links));
-    CU_ASSERT_EQUAL(sender->fabric->packets_to_grant, budget);
     part(0);
+}
+
+/* The peers are endpoints of one process, as its lanes are. */
+static void the_endpoints_of_a_process_share_one_limit(void)
+{
+    enum { PEERS = 8, FIRST_WINDOW = 16, HOARDED_BYTES = 16 << 10 };
+    int64_t widened = 0;
+
+    meet(PEERS);
+    for (int i = 1; i <= PEERS; i++) {
+        while (sender->links[i].pace.asking) {
+            ofi_poll(endpoints[i].fabric);
+            ofi_poll(sender->fabric);
+        }
+        widened += sender->links[i].pace.window - FIRST_WINDOW;
+    }
+    CU_ASSERT(widened > 0 && widened * HOARDED_BYTES <= settings.unexpected_limit / 8);
+    part(PEERS);
 }
 
 enum { THREADS = 2, THREAD_PACKETS = 2000 };
 
-static void *talk_to_oneself(void *context)
+static void talk_to_oneself(struct endpoint *endpoint)
 {
-    struct endpoint *endpoint = context;
-
+    if (ofi_connect(endpoint->fabric, &endpoint->links[0], &endpoint->address)) return;
     for (int i = 0; i < THREAD_PACKETS; i++) send_to(endpoint, &endpoint->links[0], i);
     await_deliveries(endpoint, endpoint, THREAD_PACKETS);
+}
+
+static void *live_beside_the_sender(void *context)
+{
+    struct endpoint *endpoint = context;
+    struct ofi_options options = endpoint_prepare(endpoint, 0);
+
+    if (ofi_open_beside(sender->fabric, &options, &endpoint->fabric, &endpoint->address)) return NULL;
+    talk_to_oneself(endpoint);
+    endpoint_close(endpoint);
     return NULL;
 }
 
-static void threads_use_their_own_endpoints_at_once(void)
+static void threads_open_and_use_their_own_endpoints_at_once(void)
 {
     pthread_t threads[THREADS];
 
-    for (int i = 0; i < THREADS; i++) {
-        endpoint_open(&endpoints[i], 0);
-        CU_ASSERT_FATAL(!ofi_connect(endpoints[i].fabric, &endpoints[i].links[0], &endpoints[i].address));
+    endpoint_open(sender, 0);
+    for (int i = 0; i < THREADS; i++) pthread_create(&threads[i], NULL, live_beside_the_sender, &endpoints[1 + i]);
+    talk_to_oneself(sender);
+    for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
+    for (int i = 0; i <= THREADS; i++) {
+        CU_ASSERT(endpoints[i].deliveries == THREAD_PACKETS && !endpoints[i].disorders && !endpoints[i].losses);
+        CU_ASSERT(!ofi_check_reach(&sender->address, &endpoints[i].address, "it"));
     }
-    for (int i = 0; i < THREADS; i++) pthread_create(&threads[i], NULL, talk_to_oneself, &endpoints[i]);
-    for (int i = 0; i < THREADS; i++) {
-        pthread_join(threads[i], NULL);
-        CU_ASSERT_EQUAL(endpoints[i].deliveries, THREAD_PACKETS);
-    }
-    part(THREADS - 1);
+    part(0);
 }
 
 UNIT_TESTS(UNIT(a_flood_stops_at_the_window_and_goes_on_after_it),
            UNIT(peers_that_compute_leave_slots_for_one_that_answers),
            UNIT(reads_from_a_peer_that_computes_pile_up_on_their_own_link), UNIT(peers_that_are_gone_cost_nothing),
-           UNIT(threads_use_their_own_endpoints_at_once))
+           UNIT(the_endpoints_of_a_process_share_one_limit), UNIT(threads_open_and_use_their_own_endpoints_at_once))
