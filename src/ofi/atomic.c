@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* The operands of one call. opx claims that there is no limit. */
-enum { MOST_ITEMS = 8192 };
+enum { MOST_ITEMS = 1024 };
 
 /* The operands are copied, so that one registration covers them and the results. */
 struct atomic_buffer {

@@ -2,7 +2,6 @@
 
 #include "base/compiler.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <netinet/in.h>
 #include <string.h>
@@ -28,9 +27,15 @@ bool interface_is_a_detour(const char *name)
 
 const char *opx_unit_of(const char *device)
 {
-    size_t prefix = strlen("hfi1_");
+    static const char *const prefixes[] = {"hfi1_", "ib"};
 
-    return !strncmp(device, "hfi1_", prefix) && isdigit((unsigned char)device[prefix]) ? device + prefix : NULL;
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        if (strncmp(device, prefixes[i], strlen(prefixes[i])) != 0) continue;
+
+        const char *unit = device + strlen(prefixes[i]);
+        if (*unit && !unit[strspn(unit, "0123456789")]) return unit;
+    }
+    return NULL;
 }
 
 static hwloc_obj_t find_device(hwloc_topology_t topology, const char *name, const struct fi_pci_attr *pci)

@@ -12,7 +12,8 @@ bool address_is_routable(const struct sockaddr *address);
 /* A container's or virtual machine's bridge, or a tunnel: it has an address, but not the way to the other nodes. */
 bool interface_is_a_detour(const char *name);
 
-/* The "1" of "hfi1_1", which is how opx is told its device. NULL for any other name. */
+/* The number by which opx is told its device: the "1" of "hfi1_1", or of "ib1", as some of its versions call that.
+ * NULL for any other name. */
 const char *opx_unit_of(const char *device);
 
 /* 0 for a device on the processors of `binding`, and more the further up the topology the two meet. It is found by its

@@ -98,7 +98,10 @@ static bool is_wanted(const struct candidate *candidate)
     if (!*settings.device || !strcmp(settings.device, domain)) return true;
     if (nic && nic->device_attr && nic->device_attr->name && !strcmp(settings.device, nic->device_attr->name))
         return true;
-    return candidate->traits->picks_device && !strcmp(domain, "hfi1") && opx_unit_of(settings.device);
+
+    /* opx of libfabric 1.17.0 lists one domain, which has no number. */
+    const char *wanted = opx_unit_of(settings.device), *listed = opx_unit_of(domain);
+    return candidate->traits->picks_device && wanted && (!listed || !strcmp(wanted, listed));
 }
 
 static bool is_local(const struct candidate *candidate)

@@ -20,7 +20,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { LOOKS_PER_TIMEOUT = 8, QUIET_COMPLETIONS = 100, STARVED_SECONDS = 3 };
+enum { LOOKS_PER_TIMEOUT = 8, QUIET_COMPLETIONS = 100, STARVED_SECONDS = 2 };
 
 enum answer { ANSWER_NONE, ANSWER_LISTENING, ANSWER_REFUSED };
 

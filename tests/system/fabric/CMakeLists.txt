@@ -1,18 +1,25 @@
-list(GET FABRIC_LINK_LIBRARIES 0 real_libfabric)
-add_library(enforcer MODULE enforcer.c)
-target_include_directories(enforcer PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_include_directories(enforcer SYSTEM PRIVATE ${FABRIC_INCLUDE_DIRS})
-target_compile_definitions(enforcer PRIVATE REAL_LIBFABRIC="${real_libfabric}")
-target_link_libraries(enforcer PRIVATE ${CMAKE_DL_LIBS})
-set_target_properties(enforcer PROPERTIES OUTPUT_NAME fabric SUFFIX .so.1
-                                          LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/enforcer)
+add_subdirectory(enforcer)
 
 weft_mpi_test(registration RANKS 2 ROUTES tcp fishm)
+weft_mpi_test(costs RANKS 3 ROUTES tcp)
 
 add_executable(cut_link cut_link.c)
-target_link_libraries(cut_link PRIVATE mpi_abi)
-add_test(NAME fabric.unreachable COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/unreachable ${PROJECT_BINARY_DIR}/bin
-                                         $<TARGET_FILE:cut_link>)
-add_test(NAME fabric.choosing COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/choosing ${PROJECT_BINARY_DIR}/bin
-                                      $<TARGET_FILE:registration>)
-set_tests_properties(fabric.unreachable fabric.choosing PROPERTIES TIMEOUT 200 LABELS system)
+add_executable(demands demands.c)
+add_executable(no_descriptors no_descriptors.c)
+foreach(program cut_link demands no_descriptors)
+    target_link_libraries(${program} PRIVATE test_support ${CMAKE_DL_LIBS})
+endforeach()
+
+# fabric_scenes(SCRIPT scene...): each scene is a function of the script, and a test.
+function(fabric_scenes script)
+    foreach(scene ${ARGN})
+        add_test(NAME fabric.${script}.${scene}
+                 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${PROJECT_BINARY_DIR} ${PROJECT_BINARY_DIR} ${scene})
+        set_tests_properties(fabric.${script}.${scene} PROPERTIES TIMEOUT 200 LABELS system)
+    endforeach()
+endfunction()
+
+fabric_scenes(choosing interfaces one_network equal_devices mismatch by_pci opx_unit)
+fabric_scenes(unreachable over_tcp over_rdma behind_a_firewall computing_on_psm2 descriptors)
+fabric_scenes(providers opx_opens opx_completes atomics constant_data little_locked_memory few_registrations efa_cache
+              cxi_queue)
