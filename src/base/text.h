@@ -18,3 +18,6 @@ bool text_parse_duration(const char *text, int64_t *nanoseconds); /* seconds wit
 
 /* How many characters must be inserted, deleted or changed to turn one word into the other. */
 int text_distance(const char *a, const char *b);
+
+/* FNV-1a, of the text exactly as it is. */
+uint64_t text_hash(const char *text);

@@ -65,8 +65,10 @@ static void note_loss(const pmix_info_t *details, size_t count)
 void runtime_remove_at_exit(const char *path)
 {
     if (!client.launched) return;
-    client_control_job(
-        &(pmix_info_t){.key = PMIX_REGISTER_CLEANUP, .value = {PMIX_STRING, .data.string = (char *)path}});
+
+    pmix_info_t directive = {.value = {PMIX_STRING, .data.string = (char *)path}};
+    strcpy(directive.key, client.under_mpiexec ? KEY_REMOVE : PMIX_REGISTER_CLEANUP);
+    client_control_job(&directive);
 
     /* Should the launcher be killed, this process must outlive it long enough to remove the file itself. */
     struct stored *files = files_to_remove;
@@ -78,7 +80,9 @@ void runtime_remove_at_exit(const char *path)
 static void die_with_launcher(void)
 {
     for (const struct stored *file = files_to_remove; file; file = file->next) unlink(file->key);
+    if (client.has_own_launcher) _exit(own_launcher_wait());
     raise(SIGKILL);
+    _exit(EXIT_FAILURE); /* the first process of a PID namespace cannot kill itself */
 }
 
 static void on_deadline(union sigval unused)
@@ -100,7 +104,9 @@ static void handle(size_t registration, pmix_status_t event, const pmix_proc_t *
                    void *finish_argument)
 {
     switch (event) {
-    case PMIX_ERR_LOST_CONNECTION: die_with_launcher(); break;
+    case PMIX_ERR_LOST_CONNECTION:
+        if (!client.is_leaving) die_with_launcher();
+        break;
     case EVENT_REPORT_REQUEST: runtime_request_report(); break;
     case EVENT_SPOKEN: client.another_has_spoken = true; break;
     default: note_loss(details, count);
@@ -116,5 +122,5 @@ void events_open(void)
         PMIX_ERR_EXIT_NONZERO_TERM};
 
     PMIx_Register_event_handler(events, COUNT_OF(events), NULL, 0, handle, NULL, NULL);
-    if (getenv(VARIABLE_DEADLINE)) watch_deadline(getenv(VARIABLE_DEADLINE));
+    if (client_variable(VARIABLE_DEADLINE)) watch_deadline(client_variable(VARIABLE_DEADLINE));
 }

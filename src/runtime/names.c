@@ -31,13 +31,27 @@ static int explain(pmix_status_t status, int error_class, const char *service)
     }
 }
 
-int runtime_name_publish(const char *service, const char *port)
+static int publish(const char *service, const char *port)
 {
     pmix_info_t entry = {.value = {PMIX_STRING, .data.string = (char *)port}};
     int err = make_key(service, MPI_ERR_SERVICE, entry.key);
 
-    if (!err && store_find(own_names, service)) err = explain(PMIX_ERR_DUPLICATE_KEY, MPI_ERR_SERVICE, service);
-    if (!err && client.launched) err = explain(PMIx_Publish(&entry, 1), MPI_ERR_SERVICE, service);
+    return err || !client.launched ? err : explain(PMIx_Publish(&entry, 1), MPI_ERR_SERVICE, service);
+}
+
+int names_hand_over(void)
+{
+    int err = MPI_SUCCESS;
+
+    for (const struct stored *name = own_names; name && !err; name = name->next) err = publish(name->key, name->value);
+    return err;
+}
+
+int runtime_name_publish(const char *service, const char *port)
+{
+    int err = store_find(own_names, service) ? explain(PMIX_ERR_DUPLICATE_KEY, MPI_ERR_SERVICE, service)
+                                             : publish(service, port);
+
     if (!err) store_add(&own_names, service, port, strlen(port) + 1);
     return err;
 }

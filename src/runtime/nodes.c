@@ -81,16 +81,19 @@ static bool read_each_host(struct layout *layout)
 static bool read_hosts(struct layout *layout)
 {
     pmix_value_t *peers = client_get(PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS);
-    bool is_one_host = job.size == 1 || enter_peers(peers, 0, NULL) == job.size;
+    int local_size = job.size == 1 ? 1 : enter_peers(peers, 0, NULL);
 
     client_release(peers);
     *layout = layout_of_one_node(job.size);
-    if (is_one_host) return true;
+    if (local_size == job.size) return true;
 
-    pmix_value_t *map = client_get(PMIX_RANK_WILDCARD, PMIX_ANL_MAP);
-    bool is_read = map && map->type == PMIX_STRING && layout_read(map->data.string, job.size, layout);
-    client_release(map);
-    return is_read || read_each_host(layout);
+    pmix_value_t *given = client_get(PMIX_RANK_WILDCARD, PMIX_ANL_MAP);
+    const char *map = given && given->type == PMIX_STRING ? given->data.string
+                      : job.spawned                       ? NULL
+                                                          : client_variable(VARIABLE_NODE_MAP);
+    bool is_read = (map && layout_read(map, job.size, layout)) || read_each_host(layout);
+    client_release(given);
+    return is_read && layout_node_size(layout, layout_node_of(layout, job.rank)) == local_size;
 }
 
 int nodes_open(void)
@@ -98,8 +101,8 @@ int nodes_open(void)
     struct layout hosts;
 
     if (!read_hosts(&hosts))
-        return error_new(MPI_ERR_OTHER, "the launcher does not say which ranks share a host\n"
-                                        "Use Weft's mpiexec, prterun or srun --mpi=pmix.");
+        return error_new(MPI_ERR_OTHER, "the launcher does not say which ranks share a host, or contradicts itself\n"
+                                        "Name each host in one way only, and use Weft's mpiexec, prterun or srun.");
     job.local_rank = layout_position(&hosts, job.rank);
     job.local_size = layout_node_size(&hosts, layout_node_of(&hosts, job.rank));
     job.nodes = settings.node_size ? layout_divided(&hosts, settings.node_size) : hosts;

@@ -9,6 +9,12 @@
 /* A directive of PMIx_Job_control: whether the rank is inside MPI, so that its exit would be a failure. */
 #define KEY_INSIDE "weft.inside"
 
+/* A directive of PMIx_Job_control: a file that mpiexec is to remove when the rank has ended. */
+#define KEY_REMOVE "weft.remove"
+
+/* The option with which a process that had no launcher starts mpiexec. */
+#define OPTION_ADOPT "adopt-parent"
+
 /* The event that asks the ranks what they are waiting for. */
 #define EVENT_REPORT_REQUEST (PMIX_EXTERNAL_ERR_BASE - 77)
 
@@ -19,6 +25,7 @@
 #define VARIABLE_INHERITANCE "MPIEXEC_INHERITANCE"
 #define VARIABLE_APP_NUMBER "MPIEXEC_APPNUM"
 #define VARIABLE_UNIVERSE_SIZE "MPIEXEC_UNIVERSE_SIZE"
+#define VARIABLE_NODE_MAP "MPIEXEC_NODE_MAP" /* for layout_read, since prterun gives none */
 #define VARIABLE_DEADLINE "MPIEXEC_DEADLINE" /* in place of the event under other launchers; seconds since 1970 */
 #define VARIABLE_ERRHANDLER "MPIEXEC_INITIAL_ERRHANDLER"
 #define VARIABLE_MEMORY_KINDS "MPIEXEC_MEMORY_ALLOC_KINDS"

@@ -4,14 +4,16 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "runtime/client.h"
+#include "runtime/streams.h"
 
-#include <stdio_ext.h>
 #include <sys/random.h>
 #include <unistd.h>
 
-/* Seconds that an aborting rank waits to be killed. prterun can hang when one exits while it is ending the job. */
+/* Seconds that an aborting rank waits to be killed. Its exit would make others fail, who might get the blame; and
+ * prterun can hang when one exits while it is ending the job. */
 enum { KILL_PATIENCE = 3 };
 
 struct job job;
@@ -66,21 +68,17 @@ static int get_number(pmix_rank_t rank, const char *key, int otherwise)
     return status == PMIX_SUCCESS ? number : otherwise;
 }
 
+const char *client_variable(const char *name)
+{
+    return client.is_helper ? NULL : getenv(name);
+}
+
 static int number_in_environment(const char *name, int otherwise)
 {
-    const char *text = getenv(name);
+    const char *text = client_variable(name);
     int number;
 
     return text && text_parse_number(text, &number) ? number : otherwise;
-}
-
-/* FNV-1a. */
-static uint32_t hash(const char *text)
-{
-    uint32_t value = 2166136261;
-
-    for (; *text; text++) value = (value ^ (unsigned char)*text) * 16777619;
-    return value;
 }
 
 static int stand_alone(void)
@@ -110,6 +108,18 @@ static void note_exit(int status, void *unused)
     exit_status = status;
 }
 
+/* As mpiexec would, this process ends last, and fails if any of them did. */
+static void outlive_children(void)
+{
+    client.is_leaving = true;
+    fflush(stdout);
+
+    int status = own_launcher_wait();
+    if (!status || exit_status) return;
+    streams_flush();
+    _exit(status);
+}
+
 /* PMIx cannot be initialised twice under every launcher, and a session may follow any MPI_Finalize. So it lasts until
  * the process ends, after the program's own exit handlers. Only mpiexec notices a missing MPI_Finalize by itself. */
 __attribute__((destructor)) static void leave(void)
@@ -118,31 +128,72 @@ __attribute__((destructor)) static void leave(void)
 
     if (!client.launched || getpid() != joined_process) return;
     if (!is_open) PMIx_Finalize(NULL, 0);
+    if (client.has_own_launcher) outlive_children();
     if (!is_open || client.under_mpiexec) return;
     snprintf(reason, sizeof reason, "exited with status %d without calling MPI_Finalize", exit_status);
     runtime_abort(exit_status ? exit_status : EXIT_FAILURE, reason);
 }
 
-static int connect_to_launcher(void)
+/* Exchanges the values in the environment with those of `variables`, where a bare name stands for none. */
+static void swap_variables(struct words *variables)
 {
-    pmix_status_t status = PMIx_Init(&client.self, NULL, 0);
-
-    if (status != PMIX_SUCCESS) {
-        job.rank = number_in_environment("PMIX_RANK", 0);
-        return error_new(MPI_ERR_OTHER,
-                         "cannot reach the launcher of job %s: %s\n"
-                         "If no launcher started this process, unset PMIX_NAMESPACE.",
-                         getenv("PMIX_NAMESPACE"), PMIx_Error_string(status));
+    for (char **variable = variables->items; variable && *variable; variable++) {
+        char *name = *variable, *value = strchr(name, '=');
+        if (value) *value++ = '\0';
+        *variable = getenv(name) ? memory_format("%s=%s", name, getenv(name)) : memory_format("%s", name);
+        if (value)
+            setenv(name, value, true);
+        else
+            unsetenv(name);
+        free(name);
     }
+}
+
+/* A container may have other user ids than the server knows, and lack the files in which that keeps the job's data. */
+static void allow_for_container(struct words *contact)
+{
+    const char *checks = getenv("PMIX_SECURITY_MODE"), *files = getenv("PMIX_SERVER_TMPDIR");
+
+    if (checks && strstr(checks, "none")) words_assign(contact, "PMIX_MCA_psec=none");
+    if (files && access(files, X_OK)) words_assign(contact, "PMIX_MCA_gds=hash");
+}
+
+int client_connect(struct words *contact)
+{
+    struct words allowances = {0};
+
+    swap_variables(contact);
+    allow_for_container(&allowances);
+    swap_variables(&allowances);
+    pmix_status_t status = PMIx_Init(&client.self, NULL, 0);
+    swap_variables(&allowances);
+    swap_variables(contact);
+    words_free(&allowances);
+    if (status != PMIX_SUCCESS)
+        return error_new(MPI_ERR_OTHER,
+                         "cannot reach the launcher: %s\nA container must share its network, and under srun or prterun "
+                         "keep the user's id. If no launcher started this process, unset PMIX_NAMESPACE.",
+                         PMIx_Error_string(status));
     client.launched = true;
-    job.rank = (int)client.self.rank;
-    job.id = hash(client.self.nspace);
     events_open();
     on_exit(note_exit, NULL);
-
-    /* Output now goes into a pipe, where a kill would lose the lines that stdio holds back. */
-    if (__fbufsize(stdout) != 1) setvbuf(stdout, NULL, _IOLBF, 0);
+    streams_pass_on_lines();
     return MPI_SUCCESS;
+}
+
+/* Lines that are printed before MPI_Init count too. */
+__attribute__((constructor)) static void arrive(void)
+{
+    if (getenv("PMIX_NAMESPACE")) streams_pass_on_lines();
+}
+
+static int connect_to_launcher(void)
+{
+    int err = client_connect(&(struct words){0});
+
+    job.rank = err ? number_in_environment("PMIX_RANK", 0) : (int)client.self.rank;
+    job.id = (uint32_t)text_hash(client.self.nspace);
+    return err;
 }
 
 /* Children that fill the universe by themselves have outgrown it, together with their parents. */
@@ -157,17 +208,18 @@ static int join(void)
 {
     joined_process = getpid();
     gethostname(job.host, sizeof job.host - 1);
+    client.is_helper = !seat_take();
 
-    int err = getenv("PMIX_NAMESPACE") ? connect_to_launcher() : stand_alone();
+    int err = client_variable("PMIX_NAMESPACE") ? connect_to_launcher() : stand_alone();
     log_identify(job.rank, job.host);
     if (err) return err;
 
     job.size = get_number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, 1);
     job.app_number = number_in_environment(VARIABLE_APP_NUMBER, get_number(client.self.rank, PMIX_APPNUM, 0));
-    job.spawned = getenv(VARIABLE_INHERITANCE);
+    job.spawned = client_variable(VARIABLE_INHERITANCE);
     job.universe_size = number_in_environment(VARIABLE_UNIVERSE_SIZE, launchers_universe());
-    job.initial_errhandler = getenv(VARIABLE_ERRHANDLER);
-    job.memory_kinds = getenv(VARIABLE_MEMORY_KINDS);
+    job.initial_errhandler = client_variable(VARIABLE_ERRHANDLER);
+    job.memory_kinds = client_variable(VARIABLE_MEMORY_KINDS);
     return nodes_open();
 }
 
@@ -225,24 +277,27 @@ static void say_once(const char *reason)
         return;
     }
     log_message("%s", reason);
-    PMIx_Notify_event(EVENT_SPOKEN, &client.self, PMIX_RANGE_NAMESPACE, NULL, 0, NULL, NULL);
+
+    /* Slurm's server has a handler for all other events, which takes each for an error. */
+    pmix_info_t only_if_wanted = {.key = PMIX_EVENT_NON_DEFAULT, .value = {PMIX_BOOL, .data.flag = true}};
+    PMIx_Notify_event(EVENT_SPOKEN, &client.self, PMIX_RANGE_NAMESPACE, &only_if_wanted, 1, NULL, NULL);
 }
 
 void runtime_abort(int status, const char *reason)
 {
     if (status % 256 == 0 && status) status = 1; /* an exit status has eight bits */
-    fflush(stdout);
-    fflush(stderr);
+    streams_flush();
 
     join_once();
     if (!client.launched) {
         if (reason) log_once("%s", reason); /* other ranks, if there are any, fail in the same way */
     } else if (client.under_mpiexec) {
         PMIx_Abort(status, reason ? reason : "", NULL, 0);
+        if (client.has_own_launcher) _exit(own_launcher_wait());
     } else {
         if (reason) say_once(reason);
         PMIx_Abort(status, "", NULL, 0);
-        sleep(KILL_PATIENCE);
     }
+    if (client.launched) sleep(KILL_PATIENCE);
     _exit(status);
 }

@@ -14,7 +14,7 @@ bool runtime_spawns_on_this_host(void)
 
 const char *runtime_inheritance(void)
 {
-    return getenv(VARIABLE_INHERITANCE);
+    return client_variable(VARIABLE_INHERITANCE);
 }
 
 static char **environment_for(const struct spawn_command *command, const char *inheritance)
@@ -62,21 +62,22 @@ static int explain(pmix_status_t status, const char *program)
         return error_new(MPI_ERR_SPAWN,
                          "the launcher has no place for %s\nName only hosts of this job, and leave slots free.",
                          program);
+    if (status == PMIX_ERR_OUT_OF_RESOURCE)
+        return error_new(MPI_ERR_SPAWN,
+                         "the launcher lacks the resources for %s\nSpawn fewer at a time, or raise `ulimit -n`.",
+                         program);
     return error_new(MPI_ERR_SPAWN, "the launcher could not start %s: %s", program, PMIx_Error_string(status));
 }
 
 int runtime_spawn(const struct spawn_command *commands, int count, const char *inheritance)
 {
-    if (!client.launched)
-        return error_new(MPI_ERR_SPAWN, "this process has no launcher to start more processes\n"
-                                        "Start it with mpiexec -n 1.");
-
     pmix_app_t *apps;
     pmix_nspace_t children;
     int err = MPI_SUCCESS;
 
     PMIX_APP_CREATE(apps, count);
     for (int i = 0; i < count && !err; i++) err = describe(&commands[i], inheritance, &apps[i]);
+    if (!err && !client.launched) err = own_launcher_start();
     if (!err) err = explain(PMIx_Spawn(NULL, 0, apps, count, children), commands[0].program);
     PMIX_APP_FREE(apps, (size_t)count);
     return err;

@@ -1,16 +1,20 @@
 """srun, prterun and the hand-over to them, inside tests/testbeds/slurm-cluster."""
 
 import os
+import re
 import signal
 import unittest
 
 from harness import ACTOR, MPIEXEC, LaunchTest, column
 
 SSH = os.environ["CLUSTER_SSH"]
+SHOW_BINDING = ["sh", "-c", "echo $MPIEXEC_LOCAL_RANK $(grep Cpus_allowed_list /proc/self/status)"]
 
 
 class EitherLauncher:
     """`self.hand_over` is mpiexec with the options that make it use the launcher on both nodes."""
+
+    allocation = []
 
     def launch(self, *arguments, **options):
         return self.command(*self.hand_over, *arguments, **options)
@@ -30,6 +34,32 @@ class EitherLauncher:
         arguments = ["-x", "A=a;a", "-env", "B", "b b", *show, ":", "-wdir", "/usr", *show]
         lines = self.launch(*arguments, env={"C": "$c"}, stdin="typed").stdout.splitlines()
         self.assertCountEqual(lines, [f"a;a/b b/$c/{self.scratch}/typed", "a;a//$c//usr/"])
+
+    def test_scripts_know_their_place(self):
+        names = "$MPIEXEC_RANK/$MPIEXEC_SIZE $MPIEXEC_LOCAL_RANK $OMPI_COMM_WORLD_LOCAL_RANK $MPI_LOCALRANKID"
+        lines = self.launch("-n", 3, "sh", "-c", f"echo {names}/$MPIEXEC_LOCAL_SIZE").stdout.splitlines()
+        self.assertCountEqual(lines, ["0/3 0 0 0/2", "1/3 1 1 1/2", "2/3 0 0 0/1"])
+
+    def test_ranks_are_bound_as_on_one_host(self):
+        for each, env in ((1, {}), (2, {}), (1, {"OMP_NUM_THREADS": "2"})):
+            with self.subTest(each=each, env=env):
+                here = self.command(MPIEXEC, "-n", each, *SHOW_BINDING, env=env).stdout.splitlines()
+                there = self.command(*self.allocation, *self.hand_over, "-ppn", each, *SHOW_BINDING, env=env).stdout
+                self.assertCountEqual(there.splitlines(), here * 2)
+
+    def test_binding_options_are_passed_on(self):
+        options = ["-ppn", 2, "--map-by", "socket:PE=2", "--report-bindings", "true"]
+        machine = {"HWLOC_SYNTHETIC": "package:2 core:4 pu:1"}
+        found = re.findall(r"rank (\d on n\d: .*)", self.launch(*options, env=machine).stderr)
+        self.assertIn("3 on n2: cores 4-5", found)
+
+    def test_a_helper_of_a_rank_is_a_job_of_one(self):
+        self.assertEqual(column(self.launch("-n", 2, ACTOR, "system", f"'{ACTOR}' count").stdout, "size"), "1 1")
+
+    def test_ranks_that_see_none_of_the_launchers_files(self):
+        script = f"mount -t tmpfs none /run && exec '{ACTOR}' count"
+        result = self.launch("-n", 4, "unshare", "-Urmpf", "--mount-proc", "sh", "-c", script)
+        self.assertEqual(column(result.stdout, "size"), "4 4 4 4")
 
     def test_a_failure_is_one_message(self):
         for role, status, message in [
@@ -65,6 +95,7 @@ class EitherLauncher:
 
 class Srun(EitherLauncher, LaunchTest):
     hand_over = [MPIEXEC, "--launcher", "srun", "--hosts", "n1,n2"]
+    allocation = ["salloc", "-N2", "--exclusive"]
 
     def test_by_itself(self):
         for distribution, hosts in (("block", "n1 n1 n2 n2"), ("cyclic", "n1 n2 n1 n2")):
@@ -76,6 +107,11 @@ class Srun(EitherLauncher, LaunchTest):
     def test_inside_an_allocation(self):
         result = self.command("salloc", "-N2", "--ntasks-per-node=2", MPIEXEC, ACTOR, "describe")
         self.assertEqual(column(result.stdout, "host"), "n1 n1 n2 n2")
+
+    def test_a_batch_job_on_one_node(self):
+        self.command("sbatch", "-N1", "-n4", "-o", "out", "--wrap", f"'{MPIEXEC}' '{ACTOR}' count >sizes; touch done")
+        self.wait_until((self.scratch / "done").exists, "the job had run")
+        self.assertEqual(column((self.scratch / "sizes").read_text(), "size"), "4 4 4 4")
 
     def test_without_pmix_it_is_refused(self):
         result = self.command("srun", "-N2", "-n4", ACTOR, status=None)

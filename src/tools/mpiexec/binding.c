@@ -3,10 +3,13 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "runtime/hardware.h"
+#include "tools/mpiexec/allocation.h"
 #include "tools/mpiexec/plan.h"
 #include "tools/tool.h"
 
 #include <hwloc/glibc-sched.h>
+#include <limits.h>
+#include <unistd.h>
 
 static hwloc_topology_t whole, usable;
 static cpu_set_t *bindings;
@@ -84,7 +87,18 @@ int binding_count(const char *kind)
     return count_at(depth_of(kind));
 }
 
-static int cores_per_rank(void)
+void binding_check(void)
+{
+    if (plan.bind_to && !binding_is_declined()) depth_of(plan.bind_to);
+    if (plan.spread_over) depth_of(plan.spread_over);
+}
+
+bool binding_is_declined(void)
+{
+    return plan.bind_to && text_find_choice(plan.bind_to, "none") == 0;
+}
+
+int binding_cores_asked(void)
 {
     const char *threads = plan_variable("OMP_NUM_THREADS");
 
@@ -92,11 +106,34 @@ static int cores_per_rank(void)
     return threads ? (int)MIN(MAX(strtol(threads, NULL, 10), 1), CPU_SETSIZE) : 1;
 }
 
+/* What each rank of a job gets: `width` units, widened to all that hold them at `bound_depth`. */
+struct share {
+    int width; /* 0 if ranks are not bound */
+    int unit_depth, bound_depth;
+};
+
+/* The processors of Slurm's --cpus-per-task are cores where there are enough, and else hardware threads. */
+static struct share share_among(int size)
+{
+    struct share share = {binding_cores_asked(), core_depth(), 0};
+    int allotted = plan.cores_per_rank ? 0 : allocation_processors_per_task();
+
+    if (allotted && (int64_t)size * allotted <= binding_processor_count()) {
+        share.width = allotted;
+        if (size * allotted > binding_core_count()) share.unit_depth = depth_of("hwthread");
+    }
+    if (plan.bind_to ? binding_is_declined() : (int64_t)size * share.width > count_at(share.unit_depth))
+        return (struct share){0};
+    share.bound_depth = plan.bind_to ? depth_of(plan.bind_to) : share.unit_depth;
+    share.unit_depth = MAX(share.unit_depth, share.bound_depth);
+    return share;
+}
+
 /* Ranks go round the parts of the machine that they are spread over, and within each take its cores in order. */
-static void place(int rank, int unit_depth, int bound_depth, hwloc_cpuset_t processors)
+static void place(int rank, struct share share, hwloc_cpuset_t processors)
 {
     int part_depth = plan.spread_over ? depth_of(plan.spread_over) : 0, parts = count_at(part_depth);
-    int run = MAX(plan.ranks_per_part, 1), width = cores_per_rank();
+    int run = MAX(plan.ranks_per_part, 1), width = share.width, unit_depth = share.unit_depth;
     hwloc_obj_t part = hwloc_get_obj_by_depth(usable, part_depth, rank / run % parts);
     int position = rank / run / parts * run + rank % run;
     int units = (int)hwloc_get_nbobjs_inside_cpuset_by_depth(usable, part->cpuset, unit_depth);
@@ -106,36 +143,46 @@ static void place(int rank, int unit_depth, int bound_depth, hwloc_cpuset_t proc
         hwloc_obj_t unit = !units ? part
                                   : hwloc_get_obj_inside_cpuset_by_depth(usable, part->cpuset, unit_depth,
                                                                          (position * width + i) % units);
-        hwloc_obj_t holder = hwloc_get_next_obj_covering_cpuset_by_depth(usable, unit->cpuset, bound_depth, NULL);
+        hwloc_obj_t holder = hwloc_get_next_obj_covering_cpuset_by_depth(usable, unit->cpuset, share.bound_depth, NULL);
         hwloc_bitmap_or(processors, processors, (holder ? holder : unit)->cpuset);
     }
 }
 
-static void report(int rank, hwloc_const_cpuset_t processors)
+static void bind_one(int position, struct share share, int rank, cpu_set_t *binding)
 {
-    char *text = hardware_describe(whole, processors);
+    hwloc_cpuset_t processors = hwloc_bitmap_dup(hwloc_topology_get_topology_cpuset(usable));
+    char host[HOST_NAME_MAX + 1] = "";
 
-    log_message("rank %d: %s", rank, text);
-    free(text);
+    if (share.width) {
+        place(position, share, processors);
+        hwloc_cpuset_to_glibc_sched_affinity(usable, processors, binding, sizeof *binding);
+    }
+    if (plan.report_bindings) {
+        char *text = hardware_describe(whole, processors);
+        if (plan.task_of) gethostname(host, sizeof host - 1);
+        log_message("rank %d%s%s: %s", rank, *host ? " on " : "", host, text);
+        free(text);
+    }
+    hwloc_bitmap_free(processors);
 }
 
 void binding_choose(int size)
 {
-    int unit_depth = core_depth();
-    bool wanted = plan.bind_to ? text_find_choice(plan.bind_to, "none") < 0
-                               : (int64_t)size * cores_per_rank() <= binding_core_count();
-    int bound_depth = wanted && plan.bind_to ? depth_of(plan.bind_to) : unit_depth;
-    hwloc_cpuset_t processors = hwloc_bitmap_dup(hwloc_topology_get_topology_cpuset(usable));
+    struct share share = share_among(size);
 
-    if (wanted) bindings = NEW_ARRAY(cpu_set_t, size);
-    for (int rank = 0; rank < size; rank++) {
-        if (wanted) {
-            place(rank, MAX(unit_depth, bound_depth), bound_depth, processors);
-            hwloc_cpuset_to_glibc_sched_affinity(usable, processors, &bindings[rank], sizeof *bindings);
-        }
-        if (plan.report_bindings) report(rank, processors);
-    }
-    hwloc_bitmap_free(processors);
+    if (share.width) bindings = NEW_ARRAY(cpu_set_t, size);
+    for (int rank = 0; rank < size; rank++) bind_one(rank, share, rank, bindings ? &bindings[rank] : NULL);
+}
+
+void binding_take(int position, int size, int rank)
+{
+    if (binding_is_declined() && !plan.report_bindings && !plan.processors) return;
+
+    struct share share = share_among(size);
+    cpu_set_t binding;
+
+    bind_one(position, share, rank, &binding);
+    if (share.width) sched_setaffinity(0, sizeof binding, &binding);
 }
 
 const cpu_set_t *binding_of(int rank)

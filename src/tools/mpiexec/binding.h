@@ -3,12 +3,25 @@
 
 #include <hwloc.h>
 #include <sched.h>
+#include <stdbool.h>
+
+/* Refuses a kind of hardware that does not exist, once for all hosts. */
+void binding_check(void);
 
 /* Shares out the processors that mpiexec itself may use, as `plan` asks. */
 void binding_choose(int size);
 
 /* NULL for a rank that is not bound. */
 const cpu_set_t *binding_of(int rank);
+
+/* Binds this process as mpiexec would the rank at `position` of `size` on this host. Reports call it `rank`. */
+void binding_take(int position, int size, int rank);
+
+/* Whether --bind-to none was given. */
+bool binding_is_declined(void);
+
+/* The cores that the user wants for each rank, by an option or by OMP_NUM_THREADS. */
+int binding_cores_asked(void);
 
 hwloc_topology_t binding_topology(void);
 int binding_processor_count(void);

@@ -1,13 +1,13 @@
 #include "tools/mpiexec/handover.h"
 
-#include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "runtime/program.h"
 #include "runtime/protocol.h"
-#include "tools/mpiexec/hosts.h"
-#include "tools/mpiexec/plan.h"
+#include "tools/mpiexec/allocation.h"
+#include "tools/mpiexec/binding.h"
+#include "tools/mpiexec/signals.h"
 #include "tools/mpiexec/supervisor.h"
+#include "tools/mpiexec/task.h"
 #include "tools/tool.h"
 
 #include <errno.h>
@@ -28,35 +28,6 @@ static void refuse_if(bool given, const char *option)
                     plan.launcher);
 }
 
-static char *directory_of(const struct program *program)
-{
-    const char *wanted = program->directory ? program->directory : plan.directory;
-    char *directory;
-
-    if (wanted && *wanted == '/') return memory_format("%s", wanted); /* it may exist only on the other hosts */
-
-    int err = program_find_directory(wanted, &directory);
-    if (err) tool_fail(EXIT_CANNOT_RUN, "%s", error_story(err));
-    return directory;
-}
-
-/* A program that is not found here may still be on the other hosts. */
-static void add_command(struct words *command, const struct program *program, const char *directory)
-{
-    char *file;
-
-    if (program_find(program->command.items[0], program->path, directory, &file))
-        file = memory_format("%s", program->command.items[0]);
-    words_add(command, file);
-    words_add_all(command, program->command.items + 1);
-    free(file);
-}
-
-static void add_variables(struct words *command, char *option, const struct words *environment)
-{
-    for (int i = 0; i < environment->count; i++) ADD(command, option, environment->items[i]);
-}
-
 /* ---- srun ---- */
 
 static void add_task_hosts(struct words *command)
@@ -74,80 +45,38 @@ static void add_task_hosts(struct words *command)
     words_free(&names);
 }
 
-static void add_task_binding(struct words *command)
+/* The tasks bind themselves, within what the step has on their node. In an allocation that is all of it. Outside one,
+ * --overcommit would get a single processor on each node. */
+static void add_resources(struct words *command)
 {
-    static const char *const slurm_names[] = {"none", "threads", "cores", "ldoms", "sockets", "sockets"};
-    int kind = plan.bind_to ? text_find_choice(plan.bind_to, "none|hwthread|core|numa|socket|package") : -1;
-
-    refuse_if(plan.bind_to && kind < 0, "this --bind-to");
-    if (kind >= 0 || plan.report_bindings)
-        words_format(command, "--cpu-bind=%s%s%s", plan.report_bindings ? "verbose" : "quiet", kind < 0 ? "" : ",",
-                     kind < 0 ? "" : slurm_names[kind]);
-    if (plan.cores_per_rank) words_format(command, "--cpus-per-task=%d", plan.cores_per_rank);
+    words_add(command, "--cpu-bind=none");
+    if (plan_size()) words_format(command, "--ntasks=%d", plan_size());
+    if (!allocation_is_of_slurm() && !binding_is_declined())
+        words_format(command, "--cpus-per-task=%d", binding_cores_asked());
+    else if (plan_size())
+        words_add(command, "--overcommit");
     if (plan.ranks_per_part) {
         refuse_if(text_find_choice(plan.spread_over, "socket|package") < 0, "this --map-by");
         words_format(command, "--ntasks-per-socket=%d", plan.ranks_per_part);
     }
 }
 
-static void add_tasks(struct words *command)
-{
-    bool is_plain =
-        plan.program_count == 1 && !plan.environment.count && !plan.programs->environment.count && !plan.merge_output;
-
-    if (!is_plain) {
-        ADD(command, (char *)tool_own_path(), "--slurm-task");
-        if (plan.merge_output) words_add(command, "--merge-stderr-to-stdout");
-        add_variables(command, "-x", &plan.environment);
-    }
-    for (const struct program *program = plan.programs; program < plan.programs + plan.program_count; program++) {
-        char *directory = directory_of(program);
-        refuse_if(program->process_sets.count, "--pset");
-        if (program > plan.programs) words_add(command, TASK_SEPARATOR);
-        if (!is_plain && program->count) words_format(command, "-n=%d", program->count);
-        words_format(command, is_plain ? "--chdir=%s" : "--wdir=%s", directory);
-        add_variables(command, "--env", &program->environment);
-        add_command(command, program, directory);
-        free(directory);
-    }
-}
-
 static void build_srun(struct words *command)
 {
     refuse_if(plan.keep_going, "--keep-going");
+    for (int i = 0; i < plan.program_count; i++) refuse_if(plan.programs[i].process_sets.count, "--pset");
     ADD(command, "srun", "--mpi=pmix", "--kill-on-bad-exit=1");
-    if (plan_size()) words_format(command, "--ntasks=%d", plan_size());
-    if (plan_size()) words_add(command, "--overcommit");
+    add_resources(command);
     if (plan.hosts || plan.programs->hosts) {
         add_task_hosts(command);
     } else {
         if (plan.ranks_per_host) words_format(command, "--ntasks-per-node=%d", plan.ranks_per_host);
         if (plan.placement == PLACE_BY_NODE) words_add(command, "--distribution=cyclic");
     }
-    add_task_binding(command);
     words_format(command, plan.stdin_rank == STDIN_NONE ? "--input=none" : "--input=%d", plan.stdin_rank);
     if (plan.tag_output) words_add(command, "--label");
     if (plan.clean_environment) words_add(command, "--export=NONE");
-    add_tasks(command);
-}
-
-void handover_become_task(void)
-{
-    const struct program *program = plan.programs;
-    const char *task = getenv("SLURM_PROCID");
-    int rank;
-
-    if (!task || !text_parse_number(task, &rank)) tool_refuse("--slurm-task is only for tasks that srun starts");
-    for (; program < plan.programs + plan.program_count - 1 && rank >= program->count; program++)
-        rank -= program->count;
-
-    for (int i = 0; i < plan.environment.count; i++) putenv(plan.environment.items[i]);
-    for (int i = 0; i < program->environment.count; i++) putenv(program->environment.items[i]);
-    putenv(memory_format(VARIABLE_APP_NUMBER "=%d", (int)(program - plan.programs)));
-    if (plan.merge_output) dup2(STDOUT_FILENO, STDERR_FILENO);
-    if (program->directory && chdir(program->directory))
-        tool_fail(EXIT_CANNOT_RUN, "cannot use %s as the working directory: %s", program->directory, strerror(errno));
-    tool_become(program->command.items, "It must have the same path on every host.");
+    task_add_command(command, plan.programs, plan.program_count);
 }
 
 /* ---- prterun ---- */
@@ -164,21 +93,29 @@ static void add_host_list(struct words *command, const struct hosts *hosts)
     words_free(&entries);
 }
 
+/* The tasks bind themselves. */
 static void add_mapping(struct words *command)
 {
-    const char *place = plan.placement == PLACE_BY_NODE ? "node" : plan.spread_over ? plan.spread_over : "slot";
-    char pattern[32] = "", width[32] = "";
+    ADD(command, "--bind-to", "none", "--map-by");
+    if (plan.ranks_per_part)
+        words_format(command, "ppr:%d:%s:oversubscribe", plan.ranks_per_part, plan.spread_over);
+    else
+        words_format(command, "%s:oversubscribe", plan.placement == PLACE_BY_NODE ? "node" : "slot");
+}
 
-    if (plan.ranks_per_part) sprintf(pattern, "ppr:%d:", plan.ranks_per_part);
-    if (plan.cores_per_rank) sprintf(width, ":pe=%d", plan.cores_per_rank);
-    words_add(command, "--map-by");
-    words_format(command, "%s%s%s%s:oversubscribe", pattern, plan.ranks_per_part ? plan.spread_over : place, width,
-                 plan.threads_are_cores ? ":hwtcpus" : "");
-    if (plan.bind_to) {
-        words_add(command, "--bind-to");
-        words_format(command, text_find_choice(plan.bind_to, "none") ? "%s:overload-allowed" : "%s", plan.bind_to);
+/* It spares each rank a look at every host. Unless all are filled alike, it would depend on prterun's order of them. */
+static void tell_node_map(void)
+{
+    const struct hosts *hosts = plan.hosts;
+    int local_names = 0;
+
+    if (!hosts || plan.program_count > 1 || plan.ranks_per_part || plan.prterun_options.count) return;
+    for (int i = 0; i < hosts->count; i++) {
+        local_names += host_is_local(hosts->items[i].name);
+        if (hosts->items[i].slots * (int64_t)hosts->count != plan_size() || local_names > 1) return;
     }
-    if (plan.report_bindings) ADD(command, "--display", "bindings");
+    words_format(&plan.environment, VARIABLE_NODE_MAP "=(vector,(0,%d,%d))", hosts->count,
+                 plan.placement == PLACE_BY_NODE ? 1 : hosts->items->slots);
 }
 
 /* As on one host, ranks get mpiexec's environment, but for what describes this host or login. Values stay off the
@@ -188,7 +125,7 @@ static void add_own_environment(struct words *command)
     static const char *const kept_back[] = {"PMIX_", "PRTE_", "SSH_", "XDG_", "BASH_FUNC_", "HOSTNAME=", "PWD=", "_="};
 
     for (char **variable = environ; *variable && !plan.clean_environment; variable++) {
-        bool is_passed = true;
+        bool is_passed = !task_is_of_outer_job(*variable);
         for (size_t i = 0; i < COUNT_OF(kept_back); i++)
             is_passed &= strncmp(*variable, kept_back[i], strlen(kept_back[i])) != 0;
         if (!is_passed) continue;
@@ -201,7 +138,7 @@ static void add_own_environment(struct words *command)
 
 static void add_application(struct words *command, const struct program *program)
 {
-    char *directory = directory_of(program), *sets = words_join(&program->process_sets, ",");
+    char *directory = task_directory(program), *sets = words_join(&program->process_sets, ",");
 
     if (program->hosts || plan.hosts) add_host_list(command, program->hosts ? program->hosts : plan.hosts);
     if (program->count) {
@@ -210,9 +147,7 @@ static void add_application(struct words *command, const struct program *program
     }
     if (*sets) ADD(command, "--pset", sets);
     ADD(command, "--wdir", directory);
-    if (program->environment.count) words_add(command, "env"); /* prterun's -x reaches all programs */
-    words_add_all(command, program->environment.items);
-    add_command(command, program, directory);
+    task_add_command(command, program, 1);
     free(sets);
     free(directory);
 }
@@ -231,20 +166,23 @@ static void share_out_hosts(void)
 
 static void build_prterun(struct words *command)
 {
-    ADD(command, "prterun", "--allow-run-as-root", "--prtemca", "rmaps_default_mapping_policy", ":oversubscribe");
+    /* Only as Open MPI's launcher does it tell a task its place on the host. */
+    ADD(command, "prterun", "--personality", "ompi", "--allow-run-as-root");
+    ADD(command, "--prtemca", "rmaps_default_mapping_policy", ":oversubscribe");
     if (plan.remote_shell)
         ADD(command, "--prtemca", "plm", "ssh", "--prtemca", "plm_ssh_agent", (char *)plan.remote_shell);
     words_add_all(command, plan.prterun_options.items);
     add_mapping(command);
     if (plan.keep_going) ADD(command, "--runtime-options", "recoverable,notifyerrors");
-    if (plan.tag_output || plan.merge_output)
-        ADD(command, "--output", !plan.merge_output ? "tag" : plan.tag_output ? "tag,merge" : "merge");
+    if (plan.tag_output) ADD(command, "--output", "tag");
     if (plan.stdin_rank) {
         words_add(command, "--stdin");
         words_format(command, plan.stdin_rank == STDIN_NONE ? "none" : "%d", plan.stdin_rank);
     }
     add_own_environment(command);
-    add_variables(command, "-x", &plan.environment);
+    for (int i = 0; i < plan.environment.count; i++)
+        ADD(command, "-x", plan.environment.items[i]); /* for spawned jobs */
+    tell_node_map();
     if (plan.hosts && plan.program_count > 1) share_out_hosts();
     for (int i = 0; i < plan.program_count; i++) {
         if (i) words_add(command, ":");
@@ -260,7 +198,7 @@ static pid_t start_launcher(char **command)
 
     if (launcher < 0) tool_fail(EXIT_CANNOT_RUN, "cannot run %s: %s", plan.launcher, strerror(errno));
     if (launcher == 0) {
-        supervisor_release_signals();
+        signals_release();
         prctl(PR_SET_PDEATHSIG, SIGTERM);
         tool_become(command, LAUNCHER_CURE);
     }
@@ -271,7 +209,7 @@ static pid_t start_launcher(char **command)
  */
 static int run_with_time_limit(char **command)
 {
-    struct pollfd signals = {supervisor_catch_signals(), POLLIN, 0};
+    struct pollfd signals = {signals_catch(), POLLIN, 0};
     struct signalfd_siginfo signal;
     int64_t limit = clock_now() + plan.timeout, deadline = limit + REPORT_GRACE;
     pid_t launcher = start_launcher(command);
@@ -283,8 +221,10 @@ static int run_with_time_limit(char **command)
             last_word = SIGKILL;
             deadline = clock_now() + 3 * SIGNAL_GRACE;
         }
-        while (read(signals.fd, &signal, sizeof signal) > 0)
+        while (read(signals.fd, &signal, sizeof signal) > 0) {
             if (signal.ssi_signo != SIGCHLD && signal.ssi_code != SI_KERNEL) kill(launcher, (int)signal.ssi_signo);
+            if (signal.ssi_signo == SIGTSTP) signals_suspend_self();
+        }
     }
     if (clock_now() > limit) tool_fail(EXIT_TIMEOUT, "%s", supervisor_describe_timeout());
     return WIFEXITED(how) ? WEXITSTATUS(how) : EXIT_SIGNAL_BASE + WTERMSIG(how);
@@ -294,7 +234,6 @@ int handover(void)
 {
     static struct words command;
 
-    refuse_if(plan.processors, "--cpu-set");
     if (plan.timeout)
         words_format(&plan.environment, VARIABLE_DEADLINE "=%lld", (long long)time(NULL) + 1 + plan.timeout / SECOND);
     (strcmp(plan.launcher, "srun") == 0 ? build_srun : build_prterun)(&command);

@@ -71,7 +71,7 @@ static int read_slots(const char *text, const char *place)
     return slots;
 }
 
-static void add_entry(struct hosts **hosts, const char *entry, const char *place)
+void hosts_add_entry(struct hosts **hosts, const char *entry, const char *place)
 {
     struct words words = {0};
 
@@ -103,7 +103,7 @@ static void add_entries(struct hosts **hosts, const char *text, const char *plac
     struct words entries = {0};
 
     words_split(&entries, text, ",");
-    for (int i = 0; i < entries.count; i++) add_entry(hosts, entries.items[i], place);
+    for (int i = 0; i < entries.count; i++) hosts_add_entry(hosts, entries.items[i], place);
     words_free(&entries);
 }
 
@@ -117,7 +117,7 @@ static void take_line(char *line, const char *place, void *hosts)
 {
     line[strcspn(line, "#")] = '\0';
     for (char *space; (space = strstr(line, NO_BREAK_SPACE));) memset(space, ' ', strlen(NO_BREAK_SPACE));
-    add_entry(hosts, line, place);
+    hosts_add_entry(hosts, line, place);
 }
 
 void hosts_add_file(struct hosts **hosts, const char *path)

@@ -16,7 +16,9 @@ struct hosts {
     int count, slots;
 };
 
-/* Both make the list if it is NULL. A list is like a,b:4; a file has lines like "a slots=4" or "a:4". */
+/* These make the list if it is NULL. An entry is like "a slots=4" or "a:4"; a list has them between commas, and a file
+ * one a line. `place` says in a refusal where the entry was found. */
+void hosts_add_entry(struct hosts **hosts, const char *entry, const char *place);
 void hosts_add_list(struct hosts **hosts, const char *list);
 void hosts_add_file(struct hosts **hosts, const char *path);
 

@@ -1,20 +1,23 @@
 #include "tools/mpiexec/jobs.h"
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "runtime/program.h"
-#include "runtime/protocol.h"
 #include "tools/mpiexec/binding.h"
+#include "tools/mpiexec/descriptors.h"
 #include "tools/mpiexec/output.h"
+#include "tools/mpiexec/processes.h"
 #include "tools/mpiexec/server.h"
-#include "tools/mpiexec/supervisor.h"
+#include "tools/mpiexec/signals.h"
+#include "tools/mpiexec/task.h"
 #include "tools/tool.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/random.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -30,30 +33,15 @@ struct birth {
     int input, output, error;
 };
 
-/* Whether a variable describes the place of mpiexec itself in some outer job. */
-static bool belongs_to_outer_job(const char *variable)
-{
-    static const char *const prefixes[] = {"PMIX_", "PMI_", VARIABLE_INHERITANCE "="};
-
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (!strncmp(variable, prefixes[i], strlen(prefixes[i]))) return strncmp(variable, "PMIX_MCA_", 9) != 0;
-    return false;
-}
-
 static struct words environment_for(const struct rank *rank, const struct birth *birth, const struct program *program)
 {
-    struct words environment = {0}, own = {0};
+    struct place place = {rank->number, rank->job->size, rank->number, rank->job->size, rank->app_number};
+    struct words environment = {0};
 
     for (char **variable = environ; *variable && !plan.clean_environment; variable++)
-        if (!belongs_to_outer_job(*variable)) words_add(&environment, *variable);
-    words_format(&own, "PWD=%s", birth->directory);
-    words_format(&own, "MPIEXEC_RANK=%d", rank->number);
-    words_format(&own, "MPIEXEC_SIZE=%d", rank->job->size);
-    words_format(&own, VARIABLE_APP_NUMBER "=%d", rank->app_number);
-    words_add_all(&own, plan.environment.items);
-    words_add_all(&own, program->environment.items);
-    for (int i = 0; i < own.count; i++) words_assign(&environment, own.items[i]);
-    words_free(&own);
+        if (!task_is_of_outer_job(*variable) && strncmp(*variable, "PWD=", 4) != 0) words_add(&environment, *variable);
+    words_format(&environment, "PWD=%s", birth->directory);
+    task_add_variables(&environment, place, program);
     server_add_contact(rank, &environment);
     return environment;
 }
@@ -63,7 +51,8 @@ static void become_rank(const struct birth *birth, pid_t parent)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) return;
-    supervisor_release_signals();
+    signals_release();
+    descriptors_withhold_own();
     if (birth->processors) sched_setaffinity(0, sizeof *birth->processors, birth->processors);
     dup2(birth->input, STDIN_FILENO);
     dup2(birth->output, STDOUT_FILENO);
@@ -130,13 +119,16 @@ static int start_rank(struct rank *rank, const struct program *program, struct b
                                         : "");
 }
 
+/* Nobody can guess its name, which is thus what lets a process into the PMIx server. */
 static struct local_job *new_job(const struct program *programs, int count)
 {
     static int jobs_made;
     struct local_job *job = NEW(struct local_job);
+    uint64_t secret[2];
 
+    if (getrandom(secret, sizeof secret, 0) != sizeof secret) tool_fail(EXIT_FAILURE, "cannot get random numbers: %m");
     job->number = jobs_made++;
-    snprintf(job->name, sizeof job->name, "weft.%d.%llx.%d", getpid(), (long long)clock_now(), job->number);
+    snprintf(job->name, sizeof job->name, "weft.%" PRIx64 ".%" PRIx64, secret[0], secret[1]);
     for (int i = 0; i < count; i++) {
         job->ranks = memory_resize(job->ranks, job->size + programs[i].count, sizeof *job->ranks);
         for (int end = job->size + programs[i].count; job->size < end; job->size++)
@@ -184,9 +176,39 @@ int jobs_start(const struct program *programs, int count, struct local_job **sta
     return err;
 }
 
+int jobs_adopt(struct local_job **adopted)
+{
+    struct local_job *job = *adopted = new_job(&(struct program){.count = 1}, 1);
+
+    job->ranks->stage = INSIDE_MPI;
+    job->running = running_ranks = 1;
+    return server_register(job, false);
+}
+
+void jobs_forget_if_gone(struct local_job *job)
+{
+    if (!job->number || job->running) return;
+    server_forget(job);
+    list_remove(&job->link);
+    free(job->ranks);
+    free(job);
+}
+
 struct local_job *jobs_first(void)
 {
     return CONTAINER_OF(jobs.next, struct local_job, link);
+}
+
+struct rank *jobs_next_running(struct rank *rank)
+{
+    int number = rank ? rank->number + 1 : 0;
+
+    for (struct list *link = rank ? &rank->job->link : jobs.next; link != &jobs; link = link->next, number = 0) {
+        struct local_job *job = CONTAINER_OF(link, struct local_job, link);
+        for (; number < job->size; number++)
+            if (job->ranks[number].pid) return &job->ranks[number];
+    }
+    return NULL;
 }
 
 pmix_proc_t jobs_name_of(const struct rank *rank)
@@ -199,12 +221,10 @@ pmix_proc_t jobs_name_of(const struct rank *rank)
 
 struct rank *jobs_find_process(pid_t pid)
 {
-    list_for_each(link, &jobs) {
-        struct local_job *job = CONTAINER_OF(link, struct local_job, link);
-        for (int i = 0; i < job->size && job->running; i++)
-            if (job->ranks[i].pid == pid) return &job->ranks[i];
-    }
-    return NULL;
+    struct rank *rank = NULL;
+
+    while ((rank = jobs_next_running(rank)) && rank->pid != pid) continue;
+    return rank;
 }
 
 struct rank *jobs_find_name(const pmix_proc_t *name)
@@ -218,6 +238,8 @@ struct rank *jobs_find_name(const pmix_proc_t *name)
 
 void jobs_bury(struct rank *rank)
 {
+    for (int i = 0; i < rank->leftovers.count; i++) unlink(rank->leftovers.items[i]);
+    words_free(&rank->leftovers);
     rank->pid = 0;
     rank->job->running--;
     running_ranks--;
@@ -225,33 +247,13 @@ void jobs_bury(struct rank *rank)
 
 void jobs_signal(int signal_number)
 {
-    list_for_each(link, &jobs) {
-        struct local_job *job = CONTAINER_OF(link, struct local_job, link);
-        for (int i = 0; i < job->size; i++)
-            if (job->ranks[i].pid) kill(job->ranks[i].pid, signal_number);
-    }
-}
-
-/* mpiexec is a subreaper, so each generation of orphans becomes its children in turn. */
-static bool kill_orphans(void)
-{
-    FILE *file = fopen("/proc/thread-self/children", "re");
-    char word[16];
-    bool found = false;
-
-    while (file && fscanf(file, "%15s", word) == 1) {
-        pid_t pid = (pid_t)strtol(word, NULL, 10);
-        if (waitpid(pid, NULL, WNOHANG) == 0 && !kill(pid, SIGKILL)) waitpid(pid, NULL, 0);
-        found |= waitpid(pid, NULL, WNOHANG) < 0 && kill(pid, 0);
-    }
-    if (file) fclose(file);
-    return found;
+    for (struct rank *rank = NULL; (rank = jobs_next_running(rank));) kill(rank->pid, signal_number);
 }
 
 void jobs_kill(void)
 {
-    jobs_signal(SIGSTOP); /* so that none of them complains of the others' deaths */
     jobs_signal(SIGKILL);
+    processes_signal(SIGKILL);
     list_for_each(link, &jobs) abandon(CONTAINER_OF(link, struct local_job, link));
-    while (kill_orphans()) continue;
+    processes_kill();
 }

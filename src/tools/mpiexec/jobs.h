@@ -12,7 +12,9 @@ enum stage { BEFORE_MPI, INSIDE_MPI, AFTER_MPI };
 struct rank {
     struct local_job *job;
     int number, app_number;
-    pid_t pid; /* 0 unless it is running */
+    pid_t pid;              /* 0 unless it is a running child */
+    int64_t suspect_until;  /* 0 unless it was ending when another was blamed */
+    struct words leftovers; /* files to remove after it */
     enum stage stage;
     int entries; /* into MPI, which with sessions may be many */
 };
@@ -32,12 +34,22 @@ extern int running_ranks;
 /* Starts a job. On failure, those of its ranks that did start are killed. */
 int jobs_start(const struct program *programs, int count, struct local_job **started);
 
+/* Makes a job of one process that is running already, and inside MPI. */
+int jobs_adopt(struct local_job **adopted);
+
+/* Frees a spawned job once all its ranks have ended. */
+void jobs_forget_if_gone(struct local_job *job);
+
 struct local_job *jobs_first(void);
+
+/* Goes through the ranks of all jobs that are running children, from NULL to NULL. */
+struct rank *jobs_next_running(struct rank *rank);
+
 pmix_proc_t jobs_name_of(const struct rank *rank);
 struct rank *jobs_find_process(pid_t pid);
 struct rank *jobs_find_name(const pmix_proc_t *name);
 
-/* Takes note that a rank's process has been reaped. */
+/* Takes note that a rank's process has ended. */
 void jobs_bury(struct rank *rank);
 
 void jobs_signal(int signal_number);

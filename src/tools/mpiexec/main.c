@@ -1,19 +1,20 @@
 /* mpiexec: runs a job on this host, or hands it to a launcher that reaches others. */
+#include "tools/mpiexec/adoption.h"
+#include "tools/mpiexec/allocation.h"
 #include "tools/mpiexec/binding.h"
+#include "tools/mpiexec/descriptors.h"
 #include "tools/mpiexec/handover.h"
 #include "tools/mpiexec/hosts.h"
 #include "tools/mpiexec/plan.h"
 #include "tools/mpiexec/supervisor.h"
+#include "tools/mpiexec/task.h"
 #include "tools/tool.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Afterwards either the plan has hosts, or every program has its own, or there are none. */
 static void gather_hosts(void)
 {
-    static const char *const batch_files[] = {"PBS_NODEFILE", "LSB_DJOB_HOSTFILE"};
     struct program *programs = plan.programs;
     int with_hosts = 0;
 
@@ -26,17 +27,7 @@ static void gather_hosts(void)
     } else if (with_hosts) {
         tool_refuse("only some of the programs have a --host\nGive one to each, or use --hosts for all.");
     }
-    for (size_t i = 0; i < COUNT_OF(batch_files) && !with_hosts && !plan.hosts; i++)
-        if (getenv(batch_files[i]) && *getenv(batch_files[i])) hosts_add_file(&plan.hosts, getenv(batch_files[i]));
-}
-
-static bool allocation_is_elsewhere(void)
-{
-    const char *nodes = getenv("SLURM_JOB_NUM_NODES");
-
-    /* Inside a step, srun has placed mpiexec itself. */
-    if (!getenv("SLURM_JOB_ID") || (getenv("SLURM_STEP_NUM_TASKS") && !getenv("SLURM_PTY_PORT"))) return false;
-    return !getenv("SLURMD_NODENAME") || !nodes || strcmp(nodes, "1") != 0;
+    if (!with_hosts && !plan.hosts) plan.hosts = allocation_hosts();
 }
 
 static const char *choose_launcher(void)
@@ -45,7 +36,7 @@ static const char *choose_launcher(void)
 
     for (int i = 0; i < plan.program_count; i++) is_local &= hosts_are_local(plan.programs[i].hosts);
     if (!plan.hosts && !plan.programs->hosts) return allocation_is_elsewhere() ? "srun" : "local";
-    return is_local ? "local" : getenv("SLURM_JOB_ID") ? "srun" : "prterun";
+    return is_local ? "local" : allocation_is_of_slurm() ? "srun" : "prterun";
 }
 
 /* A lone program without -n gets a rank for each slot. 0 leaves it to the other launcher. */
@@ -55,7 +46,8 @@ static int default_count(const struct hosts *hosts, bool is_local)
     if (plan.ranks_per_part && !is_local) return 0;
     if (plan.ranks_per_part) return plan.ranks_per_part * binding_count(plan.spread_over);
     if (hosts) return hosts->slots;
-    return is_local ? MAX(plan.ranks_per_host, 1) : 0;
+    if (!is_local) return 0;
+    return plan.ranks_per_host ? plan.ranks_per_host : MAX(allocation_tasks_here(), 1);
 }
 
 static void count_ranks(bool is_local)
@@ -85,27 +77,26 @@ static int run_here(void)
     if (plan_size() > MOST_LOCAL_RANKS)
         tool_refuse("%d ranks are too many for one host\nAsk for at most %d, or name more hosts.", plan_size(),
                     MOST_LOCAL_RANKS);
-    plan.universe_size = plan.hosts ? plan.hosts->slots : binding_core_count();
+    plan.universe_size = plan.hosts ? plan.hosts->slots : allocation_tasks_here();
+    if (!plan.universe_size) plan.universe_size = binding_core_count();
     binding_choose(plan_size());
     return plan.show ? show() : supervise();
 }
 
-/* Otherwise a pipe or socket could take a standard stream's number. */
-static void fill_closed_streams(void)
-{
-    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
-        if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
-}
-
 int main(int argc, char **argv)
 {
-    fill_closed_streams();
+    descriptors_start();
     plan_read(argv + 1);
-    if (plan.is_slurm_task) handover_become_task();
+    if (plan.task_of) task_become();
+    if (plan.adopts_parent) {
+        adoption_detach();
+        tool_exit(supervise());
+    }
     gather_hosts();
     if (!plan.launcher) plan.launcher = choose_launcher();
 
     bool is_local = !strcmp(plan.launcher, "local");
     count_ranks(is_local);
+    binding_check();
     tool_exit(is_local ? run_here() : handover());
 }

@@ -84,7 +84,8 @@ static void take_memory_kinds(char **values) { set_variable(&plan.environment, V
 static void take_interface(char **values) { set_variable(&plan.environment, "WEFT_DEVICE", values[0]); }
 static void take_remote_shell(char **values) { plan.remote_shell = values[0]; }
 static void take_show(char **values) { plan.show = true; }
-static void take_slurm_task(char **values) { plan.is_slurm_task = true; }
+static void take_task_of(char **values) { plan.task_of = values[0]; }
+static void take_adoption(char **values) { plan.adopts_parent = true; }
 /* clang-format on */
 
 static void take_variable_list(char **values)
@@ -313,7 +314,7 @@ static void read_programs(char **arguments)
     while (*arguments) {
         while (*arguments && **arguments == '-' && strcmp(*arguments, "--") != 0) arguments = read_option(arguments);
         if (*arguments && !strcmp(*arguments, "--")) arguments++;
-        for (; *arguments && strcmp(*arguments, plan.is_slurm_task ? TASK_SEPARATOR : ":") != 0; arguments++)
+        for (; *arguments && strcmp(*arguments, plan.task_of ? TASK_SEPARATOR : ":") != 0; arguments++)
             words_add(&next_program.command, *arguments);
         if (*arguments) arguments++;
         if (!next_program.command.count) continue;
@@ -330,7 +331,9 @@ void plan_read(char **arguments)
 
     if (timeout && *timeout) take_timeout(&timeout);
     read_programs(arguments);
-    if (!plan.program_count || next_program.count)
+    if (plan.adopts_parent)
+        plan.timeout = 0;
+    else if (!plan.program_count || next_program.count)
         tool_refuse("mpiexec has no program to run\nUse it as in `mpiexec -n 4 ./program`, or try --help.");
 }
 

@@ -69,10 +69,22 @@ static void write_tagged(const struct stream *stream, size_t length, bool starts
     free(text);
 }
 
+/* A stream is kept while it is open, has bytes or has left a line unfinished. */
+static void free_if_spent(struct stream *stream)
+{
+    if (stream->pipe >= 0 || stream->length || sink_of[stream->destination]->unfinished == stream) return;
+    free(stream->tag);
+    free(stream);
+}
+
 static void end_unfinished_line(struct sink *sink)
 {
-    if (sink->unfinished) write_all(sink->unfinished->destination, "\n", 1);
+    struct stream *stream = sink->unfinished;
+
+    if (!stream) return;
+    write_all(stream->destination, "\n", 1);
     sink->unfinished = NULL;
+    free_if_spent(stream);
 }
 
 static void emit(struct stream *stream, size_t length)
@@ -93,6 +105,7 @@ static void emit(struct stream *stream, size_t length)
     list_remove(&stream->link);
     free(stream->bytes);
     stream->bytes = NULL;
+    free_if_spent(stream);
 }
 
 /* How many of a stream's bytes should go out now. */
@@ -129,6 +142,7 @@ static void take_in(struct stream *stream)
         epoll_ctl(poller, EPOLL_CTL_DEL, stream->pipe, NULL);
         close(stream->pipe);
         stream->pipe = -1;
+        free_if_spent(stream);
         return;
     }
     if (!stream->length) {

@@ -16,7 +16,7 @@ struct program {
     struct hosts *hosts; /* of this program alone */
 };
 
-/* Divides the programs of --slurm-task, since srun takes a lone colon for its own. */
+/* Divides the programs of --task-of, since srun takes a lone colon for its own. */
 #define TASK_SEPARATOR "--next-program"
 
 enum { STDIN_NONE = -1 };
@@ -46,7 +46,8 @@ struct plan {
     const char *launcher, *remote_shell;
     struct words prterun_options;
     bool show;
-    bool is_slurm_task; /* this mpiexec is one of srun's tasks, and only picks its program */
+    const char *task_of; /* the launcher that has started this mpiexec as one rank */
+    bool adopts_parent;
 };
 
 extern struct plan plan;

@@ -10,10 +10,11 @@
 
 #include <pmix.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-enum { FINALIZE_SECONDS = 2 };
+enum { STOP_SECONDS = 1 };
 
 static pthread_mutex_t requests_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct list requests = LIST_INITIALIZER(requests);
@@ -47,7 +48,7 @@ static pmix_status_t on_abort(const pmix_proc_t *sender, void *object, int statu
     post((struct server_request){.kind = REQUEST_ABORT,
                                  .sender = *sender,
                                  .status = status,
-                                 .reason = reason && *reason ? memory_format("%s", reason) : NULL});
+                                 .text = reason && *reason ? memory_format("%s", reason) : NULL});
     answer(PMIX_SUCCESS, answer_argument);
     return PMIX_SUCCESS;
 }
@@ -56,9 +57,14 @@ static pmix_status_t on_job_control(const pmix_proc_t *sender, const pmix_proc_t
                                     const pmix_info_t *directives, size_t count, pmix_info_cbfunc_t answer,
                                     void *answer_argument)
 {
-    if (!count || !PMIX_CHECK_KEY(directives, KEY_INSIDE)) return PMIX_ERR_NOT_SUPPORTED;
-    post((struct server_request){.kind = directives->value.data.flag ? REQUEST_ENTER : REQUEST_LEAVE,
-                                 .sender = *sender});
+    if (count && PMIX_CHECK_KEY(directives, KEY_INSIDE))
+        post((struct server_request){.kind = directives->value.data.flag ? REQUEST_ENTER : REQUEST_LEAVE,
+                                     .sender = *sender});
+    else if (count && PMIX_CHECK_KEY(directives, KEY_REMOVE) && directives->value.type == PMIX_STRING)
+        post((struct server_request){
+            .kind = REQUEST_REMOVE, .sender = *sender, .text = memory_format("%s", directives->value.data.string)});
+    else
+        return PMIX_ERR_NOT_SUPPORTED;
     answer(PMIX_SUCCESS, NULL, 0, answer_argument, NULL, NULL);
     return PMIX_SUCCESS;
 }
@@ -104,6 +110,11 @@ int server_start(void)
     /* The other stores keep a job's data in files, which a kill would leave behind. */
     setenv("PMIX_MCA_gds", "hash", true);
 
+    /* `native` compares the user id that a client claims, which is another in a user namespace. What keeps strangers
+     * out is that they do not know a job's name. */
+    bool has_own_checks = getenv("PMIX_MCA_psec");
+    setenv("PMIX_MCA_psec", "native,none", false);
+
     pmix_info_t options[] = {
         {.key = PMIX_TOPOLOGY2, .value = {PMIX_TOPO, .data.topo = &topology}},
         {.key = PMIX_HOSTNAME, .value = {PMIX_STRING, .data.string = host}},
@@ -111,6 +122,7 @@ int server_start(void)
         {.key = PMIX_SERVER_RANK, .value = {PMIX_PROC_RANK, .data.rank = self.rank}},
     };
     pmix_status_t status = PMIx_server_init(&module, options, COUNT_OF(options));
+    if (!has_own_checks) unsetenv("PMIX_MCA_psec");
     if (status != PMIX_SUCCESS)
         tool_fail(EXIT_FAILURE,
                   "cannot start the PMIx server: %s\nIt needs the loopback interface: `ip link set lo up`.",
@@ -118,22 +130,25 @@ int server_start(void)
     return doorbell;
 }
 
-static void *finalize(void *unused)
+static void stay(pmix_status_t status, void *stopped)
 {
-    PMIx_server_finalize();
-    return NULL;
+    sem_post(stopped);
+    for (;;) pause();
 }
 
-/* After a client has died while connecting, PMIx 4.2 may hang near the end of its finalisation. */
+/* PMIx 4.2 may hang or print warnings when it is finalised after a failure, and crash when it loses several clients of
+ * one fence. So its thread is sent into a callback that never returns. It is late only if it waits for a frozen client.
+ */
 void server_stop(void)
 {
+    static sem_t stopped;
     struct timespec deadline;
-    pthread_t thread;
 
+    sem_init(&stopped, 0, 0);
+    PMIx_server_deregister_client(&(pmix_proc_t){.nspace = "nobody"}, stay, &stopped);
     clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += FINALIZE_SECONDS;
-    if (!pthread_create(&thread, NULL, finalize, NULL) && pthread_timedjoin_np(thread, NULL, &deadline))
-        pthread_detach(thread);
+    deadline.tv_sec += STOP_SECONDS;
+    sem_timedwait(&stopped, &deadline);
 }
 
 static void add_number(void *list, const char *key, int number)
@@ -192,6 +207,11 @@ int server_register(const struct local_job *job, bool oversubscribed)
     }
     if (succeeded(status)) return MPI_SUCCESS;
     return error_new(MPI_ERR_SPAWN, "the PMIx server refused the job: %s", PMIx_Error_string(status));
+}
+
+void server_forget(const struct local_job *job)
+{
+    PMIx_server_deregister_nspace(job->name, NULL, NULL);
 }
 
 void server_add_contact(const struct rank *rank, struct words *environment)

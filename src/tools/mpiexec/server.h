@@ -5,7 +5,7 @@
 
 #include <pmix_server.h>
 
-enum request_kind { REQUEST_ENTER, REQUEST_LEAVE, REQUEST_ABORT, REQUEST_SPAWN };
+enum request_kind { REQUEST_ENTER, REQUEST_LEAVE, REQUEST_REMOVE, REQUEST_ABORT, REQUEST_SPAWN };
 
 struct server_request {
     struct list link;
@@ -13,7 +13,7 @@ struct server_request {
     pmix_proc_t sender;
 
     int status; /* of an abort */
-    char *reason;
+    char *text; /* the reason for an abort, or the file to remove */
 
     const pmix_app_t *apps; /* of a spawn, which the main thread must answer */
     int app_count;
@@ -24,13 +24,14 @@ struct server_request {
 /* Returns a file descriptor that becomes readable when requests arrive. */
 int server_start(void);
 
-/* Lets the server remove the files that it and the ranks have made. */
+/* Halts the server for good. It has made no files. */
 void server_stop(void);
 
 /* The oldest request, or NULL. The caller frees it. */
 struct server_request *server_take_request(void);
 
 int server_register(const struct local_job *job, bool oversubscribed);
+void server_forget(const struct local_job *job);
 
 /* Adds the variables by which a rank finds the server. */
 void server_add_contact(const struct rank *rank, struct words *environment);

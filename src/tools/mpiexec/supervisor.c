@@ -4,9 +4,13 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "runtime/protocol.h"
-#include "tools/mpiexec/hosts.h"
+#include "tools/mpiexec/adoption.h"
+#include "tools/mpiexec/descriptors.h"
 #include "tools/mpiexec/output.h"
+#include "tools/mpiexec/processes.h"
 #include "tools/mpiexec/server.h"
+#include "tools/mpiexec/signals.h"
+#include "tools/mpiexec/verdict.h"
 #include "tools/tool.h"
 
 #include <errno.h>
@@ -14,7 +18,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -22,23 +25,8 @@
 /* How long a rank that has left MPI may go on writing its results after another has failed. */
 #define FAREWELL_GRACE (1 * SECOND)
 
-/* The first thing that went wrong decides the status and the one message. */
-static struct verdict {
-    bool is_reached;
-    int status;
-    const struct rank *culprit;
-    char *message;
-} verdict;
-
 static int64_t kill_time, timeout_time;
-
-static void blame(const struct rank *culprit, int status, char *message)
-{
-    if (verdict.is_reached)
-        free(message);
-    else
-        verdict = (struct verdict){true, status, culprit, message};
-}
+static bool is_ending; /* the server has been stopped */
 
 static void kill_after(int64_t delay)
 {
@@ -47,32 +35,11 @@ static void kill_after(int64_t delay)
     if (!kill_time || time < kill_time) kill_time = time;
 }
 
-static char *describe_signal(int number)
-{
-    const char *name = sigabbrev_np(number);
-
-    return name ? memory_format("SIG%s (%s)", name, strsignal(number)) : memory_format("signal %d", number);
-}
-
-static void blame_for_ending(const struct rank *rank, int how)
-{
-    if (WIFSIGNALED(how)) {
-        char *name = describe_signal(WTERMSIG(how));
-        const char *hint = WTERMSIG(how) == SIGKILL ? "\nIf nobody sent it, the host may have run out of memory." : "";
-        blame(rank, EXIT_SIGNAL_BASE + WTERMSIG(how), memory_format("killed by %s%s", name, hint));
-        free(name);
-    } else if (rank->stage == INSIDE_MPI) {
-        blame(rank, MAX(WEXITSTATUS(how), EXIT_FAILURE),
-              memory_format("exited with status %d without calling MPI_Finalize", WEXITSTATUS(how)));
-    } else {
-        blame(rank, WEXITSTATUS(how), memory_format("exited with status %d", WEXITSTATUS(how)));
-    }
-}
-
 static void check_attendance(const struct local_job *job)
 {
     if (!job->absentee || job->absentee->entries == job->entries) return;
-    blame(job->absentee, EXIT_FAILURE, memory_format("exited without initialising MPI, while others wait for it to"));
+    verdict_blame_rank(job->absentee, EXIT_FAILURE,
+                       memory_format("exited without initialising MPI, while others wait for it to"));
     kill_after(0);
 }
 
@@ -81,7 +48,7 @@ static void judge_ending(struct rank *rank, int how)
     struct local_job *job = rank->job;
     bool has_failed = how != 0 || rank->stage == INSIDE_MPI;
 
-    if (has_failed) blame_for_ending(rank, how);
+    if (has_failed) verdict_blame_ending(rank, how);
     if (kill_time) return;
     if (rank->stage != INSIDE_MPI && (!job->absentee || rank->entries < job->absentee->entries)) job->absentee = rank;
     check_attendance(job);
@@ -115,6 +82,7 @@ static void spawn(const struct server_request *request)
         total += app->maxprocs;
         if (asks_for_other_host(app) || total > MOST_LOCAL_RANKS) status = PMIX_ERR_JOB_FAILED_TO_MAP;
     }
+    if (status == PMIX_SUCCESS && descriptors_check((int)total)) status = PMIX_ERR_OUT_OF_RESOURCE;
     if (status == PMIX_SUCCESS && jobs_start(programs, request->app_count, &job))
         status = PMIX_ERR_JOB_FAILED_TO_LAUNCH;
     for (int i = 0; i < request->app_count; i++) {
@@ -124,40 +92,65 @@ static void spawn(const struct server_request *request)
     free(programs);
     if (status == PMIX_SUCCESS) job->entries = 1; /* its parent waits for it */
     request->answer(status, job ? job->name : (pmix_nspace_t){""}, request->answer_argument);
+    if (job) jobs_forget_if_gone(job);
 }
 
+static void serve(struct rank *rank, const struct server_request *request)
+{
+    switch (request->kind) {
+    case REQUEST_ENTER:
+        rank->stage = INSIDE_MPI;
+        rank->entries++;
+        rank->job->entries = MAX(rank->job->entries, rank->entries);
+        check_attendance(rank->job);
+        break;
+    case REQUEST_LEAVE: rank->stage = AFTER_MPI; break;
+    case REQUEST_REMOVE: words_add(&rank->leftovers, request->text); break;
+    case REQUEST_ABORT:
+        verdict_blame_rank(rank, request->status & 0xff, request->text ? memory_format("%s", request->text) : NULL);
+        kill_after(0);
+        break;
+    case REQUEST_SPAWN:
+        if (!is_ending) spawn(request);
+        break;
+    }
+}
+
+/* A process that a rank left behind may speak for a job that is gone. */
 static void serve_requests(void)
 {
     for (struct server_request *request; (request = server_take_request()); free(request)) {
         struct rank *rank = jobs_find_name(&request->sender);
-        switch (request->kind) {
-        case REQUEST_ENTER:
-            rank->stage = INSIDE_MPI;
-            rank->entries++;
-            rank->job->entries = MAX(rank->job->entries, rank->entries);
-            check_attendance(rank->job);
-            break;
-        case REQUEST_LEAVE: rank->stage = AFTER_MPI; break;
-        case REQUEST_ABORT:
-            blame(rank, request->status & 0xff, request->reason);
-            kill_after(0);
-            break;
-        case REQUEST_SPAWN: spawn(request); break;
-        }
+        if (rank || request->kind == REQUEST_SPAWN) serve(rank, request);
+        free(request->text);
     }
 }
 
+/* A process is reaped only after the requests that came before its end, which the verdict weighs against it. */
 static void reap(void)
 {
-    int how;
+    for (siginfo_t child = {0}; !waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) && child.si_pid;) {
+        int how;
 
-    for (pid_t pid; (pid = waitpid(-1, &how, WNOHANG)) > 0;) {
-        struct rank *rank = jobs_find_process(pid);
-        if (!rank) continue;
+        serve_requests();
+        struct rank *rank = jobs_find_process(child.si_pid);
+        if (waitpid(child.si_pid, &how, WNOHANG) <= 0 || !rank) continue;
         jobs_bury(rank);
-        serve_requests(); /* its last words */
         judge_ending(rank, how);
+        jobs_forget_if_gone(rank->job);
     }
+}
+
+/* How an adopted parent ended is for its own shell to say, unless it leaves children in the lurch. */
+static void part_from_parent(void)
+{
+    struct rank *parent = jobs_first()->ranks;
+
+    serve_requests();
+    jobs_bury(parent);
+    if (parent->stage != INSIDE_MPI || !running_ranks) return;
+    verdict_blame_rank(parent, EXIT_FAILURE, memory_format("ended without calling MPI_Finalize"));
+    kill_after(0);
 }
 
 static bool asks_for_report(int number)
@@ -170,18 +163,32 @@ static bool asks_for_report(int number)
     return is_named;
 }
 
+/* The time limits stand still meanwhile. */
+static void suspend(void)
+{
+    int64_t start = clock_now();
+
+    processes_signal(SIGSTOP);
+    signals_suspend_self();
+    processes_signal(SIGCONT);
+    if (timeout_time) timeout_time += clock_now() - start;
+    if (kill_time) kill_time += clock_now() - start;
+}
+
 static void pass_on(const struct signalfd_siginfo *signal)
 {
     int number = (int)signal->ssi_signo;
 
+    if (number == SIGTSTP) suspend();
+
+    /* What an adopted parent makes of a signal to its process group is its own affair. */
+    if (number == SIGTSTP || number == SIGCHLD || plan.adopts_parent) return;
+
     /* The terminal has sent its interrupt to the ranks as well. */
     if (signal->ssi_code != SI_KERNEL || number == SIGHUP) jobs_signal(number);
-    if (number == SIGUSR1 || number == SIGUSR2 || asks_for_report(number)) return;
-
-    char *name = describe_signal(number);
+    if (number == SIGCONT || number == SIGUSR1 || number == SIGUSR2 || asks_for_report(number)) return;
     kill_after(kill_time ? 0 : SIGNAL_GRACE);
-    blame(NULL, EXIT_SIGNAL_BASE + number, memory_format("the job was ended by %s", name));
-    free(name);
+    verdict_blame_signal(number);
 }
 
 char *supervisor_describe_timeout(void)
@@ -194,36 +201,9 @@ char *supervisor_describe_timeout(void)
 static void time_out(void)
 {
     timeout_time = 0;
-    blame(NULL, EXIT_TIMEOUT, supervisor_describe_timeout());
+    verdict_blame_job(EXIT_TIMEOUT, supervisor_describe_timeout());
     server_announce(EVENT_REPORT_REQUEST, NULL);
     kill_after(jobs_first()->entries ? REPORT_GRACE : 0);
-}
-
-int supervisor_catch_signals(void)
-{
-    static const int passed_on[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
-    sigset_t caught, blocked;
-
-    sigemptyset(&caught);
-    sigaddset(&caught, SIGCHLD);
-    signal(SIGCHLD, SIG_DFL);
-    for (size_t i = 0; i < COUNT_OF(passed_on); i++) {
-        struct sigaction action;
-        sigaction(passed_on[i], NULL, &action);
-        if (passed_on[i] != SIGHUP || action.sa_handler != SIG_IGN) sigaddset(&caught, passed_on[i]); /* nohup */
-    }
-    blocked = caught;
-    sigaddset(&blocked, SIGPIPE);
-    sigprocmask(SIG_BLOCK, &blocked, NULL);
-    return signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
-}
-
-void supervisor_release_signals(void)
-{
-    sigset_t none;
-
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
 int supervisor_milliseconds_until(int64_t deadline)
@@ -234,77 +214,73 @@ int supervisor_milliseconds_until(int64_t deadline)
     return (int)MIN(MAX(milliseconds, 0), INT_MAX);
 }
 
+static int64_t end_time(void)
+{
+    int64_t pending = kill_time ? verdict_pending_until() : 0;
+
+    return MAX(kill_time, pending);
+}
+
 static void watch(int signals, int requests)
 {
-    struct pollfd sources[] = {{signals, POLLIN, 0}, {requests, POLLIN, 0}};
+    struct pollfd sources[] = {
+        {signals, POLLIN, 0}, {requests, POLLIN, 0}, {plan.adopts_parent ? STDIN_FILENO : -1, POLLIN, 0}};
+    struct pollfd *parent = &sources[2];
     struct signalfd_siginfo signal;
 
-    while (running_ranks && supervisor_milliseconds_until(kill_time)) {
-        poll(sources, COUNT_OF(sources), supervisor_milliseconds_until(kill_time ? kill_time : timeout_time));
-        while (read(signals, &signal, sizeof signal) > 0)
-            if (signal.ssi_signo != SIGCHLD) pass_on(&signal);
+    while (running_ranks && supervisor_milliseconds_until(end_time())) {
+        poll(sources, COUNT_OF(sources), supervisor_milliseconds_until(kill_time ? end_time() : timeout_time));
+        while (read(signals, &signal, sizeof signal) > 0) pass_on(&signal);
         serve_requests();
         reap();
+        if (parent->revents) {
+            *parent = (struct pollfd){.fd = -1};
+            part_from_parent();
+        }
         if (running_ranks && !supervisor_milliseconds_until(timeout_time)) time_out();
     }
 }
 
-static void pronounce(void)
+/* The ranks are frozen first, so that none of them complains of the others' deaths. */
+static void end_ranks(void)
 {
-    const struct rank *culprit = verdict.culprit;
-    char host[HOST_NAME_MAX + 1] = "", place[sizeof host + 32];
-
-    if (culprit) {
-        gethostname(host, sizeof host - 1);
-        snprintf(place, sizeof place, culprit->job->number ? "%s, in spawned job %d" : "%s", host,
-                 culprit->job->number);
-        log_identify(culprit->number, place);
-    }
-    output_end_error_line();
-    log_message("%s", verdict.message);
-}
-
-/* mpiexec holds three descriptors for each rank, and a rank may hold one for each peer. */
-static void allow_many_files(void)
-{
-    struct rlimit limit;
-
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = MAX(limit.rlim_cur, MIN(limit.rlim_max, 4 * MOST_LOCAL_RANKS));
-    setrlimit(RLIMIT_NOFILE, &limit);
+    jobs_signal(SIGSTOP);
+    processes_signal(SIGSTOP);
+    server_stop();
+    is_ending = true;
+    serve_requests(); /* for the files to remove */
+    jobs_kill();
 }
 
 int supervise(void)
 {
     struct local_job *job;
-    sigset_t all_but_pipe;
 
-    allow_many_files();
+    descriptors_allow_many();
+    int err = descriptors_check(MAX(plan_size(), 1));
+    if (err) tool_fail(EXIT_CANNOT_RUN, "%s", error_story(err));
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 
-    int signals = supervisor_catch_signals(), requests = server_start();
+    int signals = signals_catch(), requests = server_start();
     output_start();
     if (plan.timeout) timeout_time = clock_now() + plan.timeout;
 
-    int err = jobs_start(plan.programs, plan.program_count, &job);
-    if (err) blame(NULL, EXIT_CANNOT_RUN, memory_format("%s", error_story(err)));
-    watch(signals, requests);
-
-    /* PMIx 4.2 may crash as it loses several clients of one fence, so the ranks are frozen until it has stopped. */
-    if (verdict.is_reached) jobs_signal(SIGSTOP);
-    server_stop();
-    if (verdict.is_reached) jobs_kill();
-
-    /* From here on only a reader that never reads can keep mpiexec alive, so signals end it as they would anyone. */
-    sigfillset(&all_but_pipe);
-    sigdelset(&all_but_pipe, SIGPIPE);
-    while (read(signals, &(struct signalfd_siginfo){0}, sizeof(struct signalfd_siginfo)) > 0) continue;
-    sigprocmask(SIG_UNBLOCK, &all_but_pipe, NULL);
-    int failure = output_finish();
-    if (failure && failure != EPIPE) {
-        verdict.is_reached &= verdict.status != EXIT_SIGNAL_BASE + SIGPIPE; /* which was only the consequence */
-        blame(NULL, EXIT_FAILURE, memory_format("cannot write the job's output: %s", strerror(failure)));
+    err = plan.adopts_parent ? jobs_adopt(&job) : jobs_start(plan.programs, plan.program_count, &job);
+    if (err) {
+        verdict_blame_job(EXIT_CANNOT_RUN, memory_format("%s", error_story(err)));
+        kill_after(0);
+    } else if (plan.adopts_parent) {
+        adoption_send_contact(job->ranks);
     }
-    if (verdict.message) pronounce();
-    return verdict.status;
+    watch(signals, requests);
+    if (verdict_is_reached()) end_ranks();
+
+    /* From here on only a reader that never reads can keep mpiexec alive. */
+    signals_stop_catching(signals);
+    int failure = output_finish();
+    if (failure && failure != EPIPE) verdict_blame_output(failure);
+
+    int status = verdict_pronounce();
+    if (plan.adopts_parent) adoption_send_status(status);
+    return status;
 }

@@ -9,10 +9,6 @@
 
 int supervise(void);
 
-/* Blocks the signals that mpiexec passes on, and SIGCHLD, and returns a signalfd for them. */
-int supervisor_catch_signals(void);
-void supervisor_release_signals(void);
-
 /* What poll should wait for a moment on the clock, which may be 0 for never. */
 int supervisor_milliseconds_until(int64_t deadline);
 

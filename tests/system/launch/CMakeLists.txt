@@ -2,7 +2,12 @@ add_executable(actor actor.c)
 target_compile_definitions(actor PRIVATE _GNU_SOURCE)
 target_link_libraries(actor PRIVATE mpi_abi)
 
-foreach(suite command_line output failure kills tools)
+if(TARGET mpi_fortran)
+    add_executable(fortran_abort fortran_abort.f90)
+    target_link_libraries(fortran_abort PRIVATE mpi_fortran)
+endif()
+
+foreach(suite command_line processes output failure kills tools)
     add_test(NAME launch.${suite} COMMAND ${WEFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py)
     set_tests_properties(launch.${suite} PROPERTIES TIMEOUT 300 LABELS system ENVIRONMENT BUILD=${PROJECT_BINARY_DIR})
 endforeach()

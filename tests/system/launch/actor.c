@@ -1,14 +1,16 @@
 /* actor ROLE [RANK]: the MPI program that the tests of the launchers start. RANK is the one that misbehaves. */
+#include <fcntl.h>
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-enum { LARGE = 1 << 20, SMALL = 8 };
+enum { LARGE = 1 << 20, SMALL = 8, SLOW_TO_FREE = 256 << 20, MOST_DESCRIPTORS = 256 };
 
-static int rank, size, chosen;
+static int rank, size, chosen, inherited;
 
 static int attribute(int key)
 {
@@ -40,8 +42,8 @@ static void describe(void)
     MPI_Comm_size(node, &neighbours);
     MPI_Comm_free(&node);
     pass_round(LARGE);
-    printf("rank=%d size=%d host=%s node_size=%d app=%d universe=%d\n", rank, size, host, neighbours,
-           attribute(MPI_APPNUM), attribute(MPI_UNIVERSE_SIZE));
+    printf("rank=%d size=%d host=%s node_size=%d app=%d universe=%d inherited=%d\n", rank, size, host, neighbours,
+           attribute(MPI_APPNUM), attribute(MPI_UNIVERSE_SIZE), inherited);
 }
 
 static void describe_sets(void)
@@ -121,15 +123,44 @@ static void spawn(const char *program, const char *host)
     if (code == MPI_SUCCESS) MPI_Comm_disconnect(&children);
 }
 
+/* Spawns a batch of workers, one at a time, for each line of input. */
+static void farm(const char *program, int batch)
+{
+    for (MPI_Comm worker; getchar() != EOF; puts("done")) {
+        for (int i = 0; i < batch; i++) {
+            MPI_Comm_spawn(program, MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_SELF, &worker, MPI_ERRCODES_IGNORE);
+            MPI_Comm_disconnect(&worker);
+        }
+    }
+}
+
+/* Rank 1 is killed, and rank 0 gives up, in the given way, while the kernel still frees its memory. */
+static void react_to_slow_death(const char *way)
+{
+    int pid = getpid();
+    char path[32];
+
+    if (rank == 1) (void)mmap(NULL, SLOW_TO_FREE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    MPI_Bcast(&pid, 1, MPI_INT, 1, MPI_COMM_WORLD);
+    while (rank) pause();
+    kill(pid, SIGKILL);
+    sprintf(path, "/proc/%d/fd/1", pid);
+    while (!access(path, F_OK)) continue;
+    if (!strcmp(way, "abort")) MPI_Abort(MPI_COMM_WORLD, 7);
+    _exit(3);
+}
+
 static void misbehave(const char *role)
 {
     MPI_Barrier(MPI_COMM_WORLD);
     if (!strcmp(role, "all-abort")) MPI_Abort(MPI_COMM_WORLD, 5);
     if (rank == chosen) {
         printf("last words\n");
+        if (!strcmp(role, "abort-writing") && fputs("kept\n", fopen("stream.txt", "w")) > 0)
+            MPI_Abort(MPI_COMM_WORLD, 7);
         if (!strcmp(role, "abort")) MPI_Abort(MPI_COMM_WORLD, 7);
         if (!strcmp(role, "abort-256")) MPI_Abort(MPI_COMM_WORLD, 256);
-        if (!strcmp(role, "kill")) raise(SIGKILL);
+        if (!strcmp(role, "kill") || !strcmp(role, "banner")) raise(SIGKILL);
         if (!strcmp(role, "exit-0")) exit(0);
         if (!strcmp(role, "exit-3")) exit(3);
     }
@@ -142,6 +173,9 @@ int main(int argc, char **argv)
     MPI_Comm parent;
 
     chosen = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0;
+    for (int descriptor = 3; descriptor < MOST_DESCRIPTORS; descriptor++) inherited += fcntl(descriptor, F_GETFD) >= 0;
+    if (strstr(role, "banner")) puts("banner");
+    if (!strcmp(role, "banner-only")) raise(SIGKILL);
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
@@ -150,6 +184,14 @@ int main(int argc, char **argv)
 
     if (!strcmp(role, "describe"))
         describe();
+    else if (!strcmp(role, "count"))
+        printf("size=%d\n", size);
+    else if (!strcmp(role, "system"))
+        (void)!system(argv[2]); /* NOLINT(cert-env33-c): this is what is tested */
+    else if (!strcmp(role, "farm"))
+        farm(argv[0], chosen);
+    else if (!strcmp(role, "slow-death"))
+        react_to_slow_death(argv[2]);
     else if (!strcmp(role, "sets"))
         describe_sets();
     else if (!strcmp(role, "ring"))

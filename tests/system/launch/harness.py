@@ -36,7 +36,18 @@ class LaunchTest(unittest.TestCase):
         self.addCleanup(self.end_own_processes)
 
     def start(self, *command, env=None, **options):
-        outside = ("SLURM_JOB", "PBS_", "LSB_", "OMP_", "MPIEXEC_", "WEFT_")
+        outside = (
+            "SLURM_JOB",
+            "SLURM_CPUS",
+            "PBS_",
+            "LSB_",
+            "PE_",
+            "HYDRA_",
+            "OMP_",
+            "PYTHONUNBUFFERED",
+            "MPIEXEC_",
+            "WEFT_",
+        )
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(outside)}
         streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         environment = inherited | {"TEST_MARK": self.mark} | (env or {})
@@ -89,6 +100,7 @@ class LaunchTest(unittest.TestCase):
     def assert_one_message(self, result, pattern):
         self.assertEqual(result.stderr.count("weft: "), 1, result.stderr)
         self.assertRegex(result.stderr, pattern)
+        self.assertNotRegex(result.stderr, r"\[warn\]|Error handler invoked")
 
     def assert_few_messages(self, result, pattern, most):
         """For ranks that fail together under srun or prterun, where a second may speak before it is killed."""

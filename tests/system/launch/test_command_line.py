@@ -121,6 +121,21 @@ class Binding(LaunchTest):
                 self.assertEqual(self.bindings(options), expected)
         self.assertEqual(self.bindings("-n 2", OMP_NUM_THREADS="8"), "bound bound")
 
+    def test_in_an_allocation_of_slurm_on_this_node(self):
+        slurm = {"SLURM_JOB_ID": "1", "SLURM_JOB_NUM_NODES": "1", "SLURMD_NODENAME": "a"}
+        for options, tasks, each, expected in [
+            ("", "4", "", "0 1 2 3"),
+            ("", "2", "3", "0-2 3-5"),
+            ("", "4", "4", "0-1 2-3 4-5 6-7"),  # of hardware threads
+            ("-n 3", "1", "8", "0 1 2"),
+            ("--cpus-per-rank 1", "2", "4", "0 1"),
+        ]:
+            with self.subTest(options, tasks=tasks, each=each):
+                shown = self.bindings(options, **slurm, SLURM_NTASKS=tasks, SLURM_CPUS_PER_TASK=each)
+                self.assertEqual(shown, expected)
+        self.assertEqual(self.bindings("", **slurm, SLURM_TASKS_PER_NODE="3"), "0 1 2")
+        self.assertEqual(self.bindings("", **slurm, SLURM_NTASKS="3", SLURM_STEP_NUM_TASKS="3"), "0")
+
     def test_ranks_are_really_bound(self):
         processor = max(os.sched_getaffinity(0))
         show = ["grep", "Cpus_allowed_list", "/proc/self/status"]
@@ -169,6 +184,20 @@ class HandOver(LaunchTest):
         self.assertRegex(self.shown("-n", 4, "--launcher", "local", **slurm), "^4 on this host")
         self.assertIn("--nodelist=a,b,a ", self.shown("--hosts", "a:2,b", "--map-by", "node", **slurm))
         self.assertRegex(self.shown(PBS_NODEFILE=str(self.write("nodes", "a\na\nb\n"))), "^prterun .* a:2,b:1 ")
+
+    def test_allocations_of_other_batch_systems(self):
+        for a, b, expected in ((socket.gethostname(), "localhost", "^3 on this host"), ("a", "b", " a:2,b:1 -n 3 ")):
+            listed = str(self.write("listed", f"{a}\n{a}\n{b}\n"))
+            queues = str(self.write("queues", f"{a} 2 all.q@{a} UNDEFINED\n{b} 1 all.q@{b} 0,0:0,1\n"))
+            for name, value in [
+                ("PBS_NODEFILE", listed),
+                ("LSB_DJOB_HOSTFILE", listed),
+                ("HYDRA_HOST_FILE", listed),
+                ("LSB_MCPU_HOSTS", f"{a} 2 {b} 1 "),
+                ("PE_HOSTFILE", queues),
+            ]:
+                with self.subTest(name):
+                    self.assertRegex(self.shown(**{name: value}), expected)
 
     def test_values_of_the_environment_stay_off_the_command_line(self):
         command = self.shown("--hosts", "a,b", SECRET="swordfish")

@@ -3,9 +3,10 @@
 import re
 import signal
 import socket
+import sys
 import unittest
 
-from harness import ACTOR, MPIEXEC, LaunchTest
+from harness import ACTOR, BUILD, MPIEXEC, LaunchTest
 
 HOST = re.escape(socket.gethostname())
 
@@ -24,6 +25,28 @@ class Failure(LaunchTest):
                 self.assert_one_message(result, f"weft: rank 1 on {HOST}: .*{cause}")
                 self.assertEqual(result.stdout, "last words\n")
                 self.assertFalse(self.own_processes())
+
+    def test_the_rank_that_died_is_blamed_though_its_peer_ends_first(self):
+        for way in ("abort", "exit"):
+            with self.subTest(way):
+                result = self.mpiexec("-n", 2, ACTOR, "slow-death", way, status=137)
+                self.assert_one_message(result, "rank 1 .*: killed by SIGKILL")
+        result = self.mpiexec("-n", 2, "sh", "-c", f"'{ACTOR}' slow-death abort; exit $?", status=137)
+        self.assert_one_message(result, "rank 1 .*: exited with status 137")
+
+    def test_lines_survive_a_kill(self):
+        self.assertEqual(self.mpiexec(ACTOR, "banner", status=137).stdout, "banner\nlast words\n")
+        self.assertEqual(self.mpiexec(ACTOR, "banner-only", status=137).stdout, "banner\n")
+        script = "import os; print('x'); os.kill(os.getpid(), 9)"
+        self.assertEqual(self.mpiexec(sys.executable, "-c", script, status=137).stdout, "x\n")
+
+    def test_an_abort_keeps_what_was_written(self):
+        self.mpiexec("-n", 2, ACTOR, "abort-writing", 1, status=7)
+        self.assertEqual((self.scratch / "stream.txt").read_text(), "kept\n")
+        fortran = BUILD / "tests/system/launch/fortran_abort"
+        self.mpiexec(fortran, status=7)
+        self.assertEqual((self.scratch / "unit.txt").read_text(), "kept\n")
+        self.assert_one_message(self.mpiexec(fortran, "from inside a statement", status=7), "MPI_Abort")
 
     def test_many_aborts_are_one_message(self):
         self.assert_one_message(self.mpiexec("-n", 6, ACTOR, "all-abort", status=5), "MPI_Abort")
@@ -83,9 +106,6 @@ class Failure(LaunchTest):
             self.assertNotEqual(result.returncode, 0)
             self.assert_one_message(result, cure)
         self.command(ACTOR, env={"SLURM_NTASKS": "2"})
-
-    def test_spawning_needs_a_launcher(self):
-        self.assertRegex(self.command(ACTOR, "spawn").stdout, "(?s)MPI_ERR_SPAWN.*mpiexec -n 1")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,55 @@
+#include "runtime/streams.h"
+
+#include "base/compiler.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdio_ext.h>
+#include <time.h>
+
+enum { FLUSH_SECONDS = 3 };
+
+/* A stream that has been used takes a new mode fully only together with a new buffer. */
+void streams_pass_on_lines(void)
+{
+    static char buffer[BUFSIZ];
+
+    if (__fbufsize(stdout) == 1 || __flbf(stdout)) return;
+    fflush(stdout);
+    setvbuf(stdout, buffer, _IOLBF, sizeof buffer);
+}
+
+static void *flush_c(void *unused)
+{
+    fflush(stdout);
+    fflush(NULL);
+    return NULL;
+}
+
+static void *flush_fortran(void *unused)
+{
+    void *library = dlopen("libgfortran.so.5", RTLD_LAZY | RTLD_NOLOAD);
+    void (*flush_unit)(const int *) = library ? (void (*)(const int *))dlsym(library, "_gfortran_flush_i4") : NULL;
+
+    if (flush_unit) flush_unit(NULL); /* all of them */
+    return NULL;
+}
+
+/* Either may wait for ever: for a thread that reads a stream, or for the Fortran statement that has called MPI. */
+void streams_flush(void)
+{
+    static void *(*const flushers[])(void *) = {flush_c, flush_fortran};
+    pthread_t threads[COUNT_OF(flushers)];
+    struct timespec deadline;
+    int started = 0;
+
+    for (size_t i = 0; i < COUNT_OF(flushers); i++)
+        if (pthread_create(&threads[started], NULL, flushers[i], NULL))
+            flushers[i](NULL);
+        else
+            started++;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += FLUSH_SECONDS;
+    while (started--) pthread_timedjoin_np(threads[started], NULL, &deadline);
+}

@@ -1,0 +1,156 @@
+#include "tools/mpiexec/task.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "runtime/program.h"
+#include "runtime/protocol.h"
+#include "tools/mpiexec/binding.h"
+#include "tools/tool.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+void task_add_variables(struct words *environment, struct place place, const struct program *program)
+{
+    /* Scripts that pick a GPU know the names of Open MPI and Hydra. */
+    static const char *const local_names[][2] = {{"MPIEXEC_LOCAL_RANK", "MPIEXEC_LOCAL_SIZE"},
+                                                 {"OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"},
+                                                 {"MPI_LOCALRANKID", "MPI_LOCALNRANKS"}};
+    struct words own = {0};
+
+    words_format(&own, "MPIEXEC_RANK=%d", place.rank);
+    words_format(&own, "MPIEXEC_SIZE=%d", place.size);
+    for (size_t i = 0; i < COUNT_OF(local_names); i++) {
+        words_format(&own, "%s=%d", local_names[i][0], place.local_rank);
+        words_format(&own, "%s=%d", local_names[i][1], place.local_size);
+    }
+    words_format(&own, VARIABLE_APP_NUMBER "=%d", place.app_number);
+    if (!plan_variable("PYTHONUNBUFFERED")) words_add(&own, "PYTHONUNBUFFERED=1"); /* or a kill would lose lines */
+    words_add_all(&own, plan.environment.items);
+    words_add_all(&own, program->environment.items);
+    for (int i = 0; i < own.count; i++) words_assign(environment, own.items[i]);
+    words_free(&own);
+}
+
+bool task_is_of_outer_job(const char *variable)
+{
+    static const char *const prefixes[] = {"PMIX_", "PMI_", "OMPI_COMM_WORLD_", VARIABLE_INHERITANCE "=",
+                                           VARIABLE_NODE_MAP "="};
+
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (!strncmp(variable, prefixes[i], strlen(prefixes[i]))) return strncmp(variable, "PMIX_MCA_", 9) != 0;
+    return false;
+}
+
+/* ---- The command ---- */
+
+char *task_directory(const struct program *program)
+{
+    const char *wanted = program->directory ? program->directory : plan.directory;
+    char *directory;
+
+    if (wanted && *wanted == '/') return memory_format("%s", wanted); /* it may exist only on the other hosts */
+
+    int err = program_find_directory(wanted, &directory);
+    if (err) tool_fail(EXIT_CANNOT_RUN, "%s", error_story(err));
+    return directory;
+}
+
+static void add_variables(struct words *command, const char *option, const struct words *environment)
+{
+    for (int i = 0; i < environment->count; i++) words_format(command, "%s=%s", option, environment->items[i]);
+}
+
+static void add_binding(struct words *command)
+{
+    if (plan.bind_to) words_format(command, "--bind-to=%s", plan.bind_to);
+    if (plan.ranks_per_part)
+        words_format(command, "--map-by=ppr:%d:%s", plan.ranks_per_part, plan.spread_over);
+    else if (plan.spread_over)
+        words_format(command, "--map-by=%s", plan.spread_over);
+    if (plan.cores_per_rank) words_format(command, "--cpus-per-rank=%d", plan.cores_per_rank);
+    if (plan.processors) words_format(command, "--cpu-set=%s", plan.processors);
+    if (plan.threads_are_cores) words_add(command, "--use-hwthread-cpus");
+    if (plan.report_bindings) words_add(command, "--report-bindings");
+}
+
+/* A program that is not found here may still be on the other hosts. */
+static void add_program(struct words *command, const struct program *program)
+{
+    char *directory = task_directory(program), *file;
+
+    if (program_find(program->command.items[0], program->path, directory, &file))
+        file = memory_format("%s", program->command.items[0]);
+    words_format(command, "--wdir=%s", directory);
+    add_variables(command, "--env", &program->environment);
+    words_add(command, file);
+    words_add_all(command, program->command.items + 1);
+    free(file);
+    free(directory);
+}
+
+void task_add_command(struct words *command, const struct program *programs, int count)
+{
+    words_add(command, tool_own_path());
+    words_format(command, "--task-of=%s", plan.launcher);
+    add_binding(command);
+    if (plan.merge_output) words_add(command, "--merge-stderr-to-stdout");
+    add_variables(command, "-x", &plan.environment);
+    if (programs != plan.programs) words_format(command, "-x=" VARIABLE_APP_NUMBER "=%td", programs - plan.programs);
+    for (int i = 0; i < count; i++) {
+        if (i) words_add(command, TASK_SEPARATOR);
+        if (i < count - 1) words_format(command, "-n=%d", programs[i].count);
+        add_program(command, &programs[i]);
+    }
+}
+
+/* ---- The task ---- */
+
+static int given(const char *name)
+{
+    int number;
+
+    if (!getenv(name) || !text_parse_number(getenv(name), &number))
+        tool_refuse("%s has started this task without %s\nIs it really that launcher?", plan.task_of, name);
+    return number;
+}
+
+/* Slurm lists the tasks of its nodes as in "4(x3),2". */
+static int tasks_on_slurm_node(int node)
+{
+    for (char *at = getenv("SLURM_STEP_TASKS_PER_NODE"); at; at = strchr(at, ',')) {
+        int tasks = (int)strtol(at + (*at == ','), &at, 10);
+        node -= strncmp(at, "(x", 2) != 0 ? 1 : (int)strtol(at + 2, NULL, 10);
+        if (node < 0) return tasks;
+    }
+    tool_refuse("SLURM_STEP_TASKS_PER_NODE does not list this node");
+}
+
+static struct place own_place(void)
+{
+    if (!strcmp(plan.task_of, "srun"))
+        return (struct place){given("SLURM_PROCID"), given("SLURM_STEP_NUM_TASKS"), given("SLURM_LOCALID"),
+                              tasks_on_slurm_node(given("SLURM_NODEID")), 0};
+    return (struct place){given("OMPI_COMM_WORLD_RANK"), given("OMPI_COMM_WORLD_SIZE"),
+                          given("OMPI_COMM_WORLD_LOCAL_RANK"), given("OMPI_COMM_WORLD_LOCAL_SIZE"), 0};
+}
+
+void task_become(void)
+{
+    static struct words variables;
+    struct place place = own_place();
+    const struct program *program = plan.programs;
+
+    for (int rank = place.rank; place.app_number < plan.program_count - 1 && rank >= program->count; place.app_number++)
+        rank -= program++->count;
+    if (plan.merge_output) dup2(STDOUT_FILENO, STDERR_FILENO);
+    binding_take(place.local_rank, place.local_size, place.rank);
+
+    task_add_variables(&variables, place, program);
+    for (int i = 0; i < variables.count; i++) putenv(variables.items[i]);
+    if (program->directory && (chdir(program->directory) || setenv("PWD", program->directory, true)))
+        tool_fail(EXIT_CANNOT_RUN, "cannot use %s as the working directory: %s", program->directory, strerror(errno));
+    tool_become(program->command.items, "It must have the same path on every host.");
+}
