@@ -49,6 +49,9 @@ target_link_options(mpi_abi PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR
 set_target_properties(mpi_abi PROPERTIES VERSION 1.0.0 SOVERSION 1 LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map
                                          INSTALL_RPATH_USE_LINK_PATH ON)
 
+# What links it gets an RPATH, which comes before LD_LIBRARY_PATH, where another MPI's libmpi_abi may be.
+target_link_options(mpi_abi INTERFACE LINKER:--disable-new-dtags)
+
 # libfabric is loaded at run time, from where it was found unless LD_LIBRARY_PATH names another.
 set_property(TARGET mpi_abi APPEND PROPERTY BUILD_RPATH ${FABRIC_LIBRARY_DIRS})
 set_property(TARGET mpi_abi APPEND PROPERTY INSTALL_RPATH ${FABRIC_LIBRARY_DIRS})

@@ -110,7 +110,8 @@ static void add_link_flags(struct words *command, const struct language *languag
     } else {
         words_format(command, "-Wl,-rpath,%s/lib", prefix);
     }
-    words_split(command, "-Wl,--enable-new-dtags " WEFT_SANITIZER_FLAGS, " ");
+    /* Unlike a RUNPATH, an RPATH comes before LD_LIBRARY_PATH, where another MPI's libmpi_abi may be. */
+    words_split(command, "-Wl,--disable-new-dtags " WEFT_SANITIZER_FLAGS, " ");
     words_split(command, language->libraries, " ");
 }
 
