@@ -44,7 +44,7 @@ pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2)
 
 include(cmake/Library.cmake)
 
-foreach(part src/f77 src/f90 src/mpe src/tools examples bench)
+foreach(part src/f77 src/f90 src/abi src/mpe src/tools examples bench)
     add_subdirectory(${part})
 endforeach()
 

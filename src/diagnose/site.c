@@ -51,7 +51,7 @@ static bool is_wefts(const void *address)
 
     if (!module.path) return false;
     return module.base == module_of(&calls_are_observed).base || strstr(module.path, "libmpi_fortran.so") ||
-           strstr(module.path, "libmpe.so");
+           strstr(module.path, "libmpe.so") || strstr(module.path, "/libweft_");
 }
 
 /* Gives the library's innermost run of frames, and returns the one after it. A sanitizer's frame may come first. */
