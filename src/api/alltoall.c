@@ -1,7 +1,7 @@
 /* The all-to-all family. */
 #include "api/collectives.h"
 
-static ALWAYS_INLINE int alltoall(const struct side *send, const struct side *receive, MPI_Comm comm, struct form form)
+static ALWAYS_INLINE int alltoall(const struct half *send, const struct half *receive, MPI_Comm comm, struct form form)
 {
     struct collective call;
     int err = begin_collective(COLL_ALLTOALL, comm, form, &call);

@@ -1,28 +1,28 @@
 /* Barrier and broadcast, and the checks that all collectives share. */
 #include "api/collectives.h"
 
-static int check_block(const struct side *side, const struct blocks *blocks, int index)
+static int check_block(const struct half *half, const struct blocks *blocks, int index)
 {
     MPI_Count count = blocks_count(blocks, index);
-    MPI_Datatype type = side->typed ? side->spread->types[index] : side->type;
+    MPI_Datatype type = half->typed ? half->spread->types[index] : half->type;
     uintptr_t offset = (uintptr_t)blocks_start(blocks, index) * (uintptr_t)blocks->first.type->extent;
     struct buffer block;
 
     if (count < 0) return error_new(MPI_ERR_COUNT, "count %d is %" PRId64 ", and may not be negative", index, count);
     if (count == 0) return MPI_SUCCESS;
-    if (side->address == MPI_IN_PLACE) return check_buffer(MPI_IN_PLACE, count, type, &block);
-    return check_buffer((void *)((uintptr_t)side->address + offset), count, type, &block);
+    if (half->address == MPI_IN_PLACE) return check_buffer(MPI_IN_PLACE, count, type, &block);
+    return check_buffer((void *)((uintptr_t)half->address + offset), count, type, &block);
 }
 
-int check_spread(const struct side *side, int count, struct blocks *blocks)
+int check_spread(const struct half *half, int count, struct blocks *blocks)
 {
-    const struct spread *spread = blocks->spread = side->spread;
-    int err = check_buffer(side->address, 0, side->type, &blocks->first);
+    const struct spread *spread = blocks->spread = half->spread;
+    int err = check_buffer(half->address, 0, half->type, &blocks->first);
 
     if (!err) err = check_array(spread->counts.values, count, "the array of counts");
     if (!err) err = check_array(spread->displacements.values, count, "the array of displacements");
-    if (!err && side->typed) err = check_array(spread->types, count, "the array of datatypes");
-    for (int i = 0; !err && i < count; i++) err = check_block(side, blocks, i);
+    if (!err && half->typed) err = check_array(spread->types, count, "the array of datatypes");
+    for (int i = 0; !err && i < count; i++) err = check_block(half, blocks, i);
     return err;
 }
 

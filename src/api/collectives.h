@@ -15,7 +15,7 @@ struct form {
 #define PERSISTENT(info, request) ((struct form){FORM_PERSISTENT, info, request})
 
 /* The sending or the receiving arguments of a call, not yet checked: of the plain, the v and the w form. */
-struct side {
+struct half {
     const void *address;
     MPI_Count count;
     MPI_Datatype type;
@@ -23,34 +23,34 @@ struct side {
     bool typed;
 };
 
-#define EVEN(address, count, type) (&(struct side){address, count, type, NULL, false})
+#define EVEN(address, count, type) (&(struct half){address, count, type, NULL, false})
 #define UNEVEN(address, counts, displacements, type) \
-    (&(struct side){address, 0, type, &(struct spread){counts, displacements, NULL}, false})
+    (&(struct half){address, 0, type, &(struct spread){counts, displacements, NULL}, false})
 #define TYPED(address, counts, displacements, types) \
-    (&(struct side){address, 0, MPI_BYTE, &(struct spread){counts, displacements, types}, true})
+    (&(struct half){address, 0, MPI_BYTE, &(struct spread){counts, displacements, types}, true})
 
-int check_spread(const struct side *side, int count, struct blocks *blocks);
+int check_spread(const struct half *half, int count, struct blocks *blocks);
 COLD int refuse_alias(void);
 
-/* Checks `count` blocks. `name` says in an error which side was wrong. */
-static ALWAYS_INLINE int check_side(const struct side *side, int count, const char *name, struct blocks *blocks)
+/* Checks `count` blocks. `name` says in an error which half was wrong. */
+static ALWAYS_INLINE int check_half(const struct half *half, int count, const char *name, struct blocks *blocks)
 {
-    int err = side->spread ? check_spread(side, count, blocks)
-                           : check_buffer(side->address, side->count, side->type, &blocks->first);
+    int err = half->spread ? check_spread(half, count, blocks)
+                           : check_buffer(half->address, half->count, half->type, &blocks->first);
 
     if (unlikely(err)) return error_nonzero(error_add_context(err, name));
-    if (unlikely(side->address == MPI_IN_PLACE)) blocks->first.address = NULL; /* it passed because it is empty */
+    if (unlikely(half->address == MPI_IN_PLACE)) blocks->first.address = NULL; /* it passed because it is empty */
     return MPI_SUCCESS;
 }
 
-static ALWAYS_INLINE int check_send(const struct side *side, int count, struct collective *call)
+static ALWAYS_INLINE int check_send(const struct half *half, int count, struct collective *call)
 {
-    return check_side(side, count, "sendbuf", &call->send);
+    return check_half(half, count, "sendbuf", &call->send);
 }
 
-static ALWAYS_INLINE int check_receive(const struct side *side, int count, struct collective *call)
+static ALWAYS_INLINE int check_receive(const struct half *half, int count, struct collective *call)
 {
-    return check_side(side, count, "recvbuf", &call->receive);
+    return check_half(half, count, "recvbuf", &call->receive);
 }
 
 static inline bool is_in_place(const void *address, const struct collective *call)

@@ -2,7 +2,7 @@
 #include "api/collectives.h"
 
 /* A gather or a scatter: each member has its `own` block, and the root has `all` of them. */
-static int rooted(enum collective_kind kind, const struct side *own, const struct side *all, int root, MPI_Comm comm,
+static int rooted(enum collective_kind kind, const struct half *own, const struct half *all, int root, MPI_Comm comm,
                   struct form form)
 {
     bool gathers = kind == COLL_GATHER || kind == COLL_GATHERV;
@@ -14,18 +14,18 @@ static int rooted(enum collective_kind kind, const struct side *own, const struc
 
     if (!err) err = check_root(root, &call, &role);
     if (!err && role.is_root)
-        err = check_side(all, call.comm->remote_size, gathers ? "recvbuf" : "sendbuf", all_blocks);
+        err = check_half(all, call.comm->remote_size, gathers ? "recvbuf" : "sendbuf", all_blocks);
     if (err) return err;
     if (role.is_root && is_in_place(own->address, &call)) {
         own_blocks->first.address = MPI_IN_PLACE;
     } else if (role.is_member) {
-        err = check_side(own, 1, gathers ? "sendbuf" : "recvbuf", own_blocks);
+        err = check_half(own, 1, gathers ? "sendbuf" : "recvbuf", own_blocks);
         if (!err && role.is_root) err = check_apart(own_blocks->first, blocks_at(all_blocks, root));
     }
     return err ? err : start_collective(&call, form);
 }
 
-static int allgather(const struct side *send, const struct side *receive, MPI_Comm comm, struct form form)
+static int allgather(const struct half *send, const struct half *receive, MPI_Comm comm, struct form form)
 {
     struct collective call;
     int err = begin_collective(COLL_ALLGATHER, comm, form, &call);

@@ -68,13 +68,13 @@ int api_group_compare(MPI_Group group1, MPI_Group group2, int *result)
     return err;
 }
 
-static int combine(MPI_Group group1, MPI_Group group2, struct group *(*operation)(struct group *, struct group *),
+static int combine(MPI_Group group1, MPI_Group group2, struct group *(*combination)(struct group *, struct group *),
                    MPI_Group *result)
 {
     struct group *first, *second;
     int err = check_pair(group1, group2, &first, &second);
 
-    if (!err) *result = group_handle(operation(first, second));
+    if (!err) *result = group_handle(combination(first, second));
     return err;
 }
 

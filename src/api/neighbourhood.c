@@ -3,7 +3,7 @@
 
 #include "object/topology.h"
 
-static int with_neighbours(enum collective_kind kind, const struct side *send, const struct side *receive,
+static int with_neighbours(enum collective_kind kind, const struct half *send, const struct half *receive,
                            MPI_Comm comm, struct form form)
 {
     struct collective call;

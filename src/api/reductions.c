@@ -13,7 +13,7 @@ static ALWAYS_INLINE int check_operation(MPI_Op handle, const struct datatype *t
 }
 
 /* For a rank that has both an input and a result. */
-static ALWAYS_INLINE int check_operands(const struct side *send, const struct side *receive, struct collective *call)
+static ALWAYS_INLINE int check_operands(const struct half *send, const struct half *receive, struct collective *call)
 {
     int err = check_receive(receive, 1, call);
 
@@ -50,7 +50,7 @@ static int scan(enum collective_kind kind, const void *send, void *receive, MPI_
 static int reduce(const void *send, void *receive, MPI_Count count, MPI_Datatype type, MPI_Op op, int root,
                   MPI_Comm comm, struct form form)
 {
-    const struct side *input = EVEN(send, count, type), *result = EVEN(receive, count, type);
+    const struct half *input = EVEN(send, count, type), *result = EVEN(receive, count, type);
     struct collective call;
     struct role role;
     int err = begin_collective(COLL_REDUCE, comm, form, &call);

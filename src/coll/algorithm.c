@@ -10,7 +10,7 @@
 
 /* In the order of enum algorithm. */
 static const char algorithm_names[] =
-    "auto|shared|allreduce|binomial|bruck|chain|dissemination|doubling|halving|linear|pairwise|ring|scatter";
+    "auto|nodes|shared|allreduce|binomial|bruck|chain|dissemination|doubling|halving|linear|pairwise|ring|scatter";
 
 static const struct {
     const char *name, *algorithms;
@@ -21,12 +21,12 @@ static const struct {
     [COLL_ALLREDUCE] = {"allreduce", "auto|doubling|halving|pairwise|shared"},
     [COLL_REDUCE_SCATTER] = {"reduce_scatter", "auto|allreduce|halving|pairwise|shared"},
     [COLL_ALLGATHER] = {"allgather", "auto|bruck|ring|shared"},
-    [COLL_ALLTOALL] = {"alltoall", "auto|bruck|pairwise|shared"},
+    [COLL_ALLTOALL] = {"alltoall", "auto|bruck|nodes|pairwise|shared"},
     [COLL_SCAN] = {"scan", "auto|doubling|chain"},
     [COLL_EXSCAN] = {"exscan", "auto|doubling|chain"},
-    [COLL_GATHER] = {"gather", "auto|binomial|linear"},
+    [COLL_GATHER] = {"gather", "auto|binomial|linear|nodes"},
     [COLL_GATHERV] = {"gatherv", NULL},
-    [COLL_SCATTER] = {"scatter", "auto|binomial|linear"},
+    [COLL_SCATTER] = {"scatter", "auto|binomial|linear|nodes"},
     [COLL_SCATTERV] = {"scatterv", NULL},
     [COLL_NEIGHBOR_ALLGATHER] = {"neighbor_allgather", NULL},
     [COLL_NEIGHBOR_ALLTOALL] = {"neighbor_alltoall", NULL},

@@ -5,6 +5,7 @@
 
 enum algorithm {
     ALGORITHM_AUTO,
+    ALGORITHM_NODES, /* these two leave the choice of a message algorithm open */
     ALGORITHM_SHARED,
     ALGORITHM_ALLREDUCE,
     ALGORITHM_BINOMIAL,

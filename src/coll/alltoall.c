@@ -61,21 +61,15 @@ static struct buffer pick(struct schedule *schedule, const struct blocks *all, i
     return blocks_range(picked, 0, count);
 }
 
-static struct blocks scratch_blocks(struct schedule *schedule, int count, MPI_Count block_bytes)
-{
-    return (struct blocks){buffer_of_bytes(schedule_scratch_bytes(schedule, count * block_bytes).address, block_bytes),
-                           NULL};
-}
-
 /* Block i of `moving` has i ranks to travel, and covers each bit of that distance in one round. */
 static void bruck(struct schedule *schedule, const struct team *team, const struct blocks *send,
                   const struct blocks *receive)
 {
     int rank = team->rank, size = team->size;
     MPI_Count bytes = buffer_size(&receive->first);
-    struct blocks moving = scratch_blocks(schedule, size, bytes);
-    struct blocks leaving = scratch_blocks(schedule, size / 2, bytes),
-                  arriving = scratch_blocks(schedule, size / 2, bytes);
+    struct blocks moving = schedule_scratch_blocks(schedule, size, bytes);
+    struct blocks leaving = schedule_scratch_blocks(schedule, size / 2, bytes),
+                  arriving = schedule_scratch_blocks(schedule, size / 2, bytes);
 
     schedule_copy(schedule, blocks_range(&moving, 0, size - rank), blocks_range(send, rank, size));
     schedule_copy(schedule, blocks_range(&moving, size - rank, size), blocks_range(send, 0, rank));

@@ -24,19 +24,29 @@ static void binomial(struct schedule *schedule, const struct team *team, struct 
     schedule_wait(schedule);
 }
 
+struct buffer build_packed(struct schedule *schedule, struct buffer data, bool is_source)
+{
+    if (buffer_is_contiguous(&data)) return buffer_of_bytes(buffer_start(&data), buffer_size(&data));
+
+    struct buffer packed = schedule_scratch_bytes(schedule, buffer_size(&data));
+    if (is_source) schedule_copy(schedule, packed, data);
+    return packed;
+}
+
+void build_unpack(struct schedule *schedule, struct buffer data, struct buffer packed)
+{
+    if (!buffer_is_contiguous(&data)) schedule_copy(schedule, data, packed);
+}
+
 /* It cuts the packed form, since the ranks' datatypes may differ. */
 static void scatter_then_allgather(struct schedule *schedule, const struct team *team, struct buffer data, int root)
 {
-    MPI_Count bytes = buffer_size(&data);
-    bool staged = !buffer_is_contiguous(&data);
-    struct buffer packed =
-        staged ? schedule_scratch_bytes(schedule, bytes) : buffer_of_bytes(buffer_start(&data), bytes);
-    struct blocks pieces = schedule_even_blocks(schedule, packed, team->size);
+    struct buffer packed = build_packed(schedule, data, team->rank == root);
+    struct blocks shares = schedule_even_blocks(schedule, packed, team->size);
 
-    if (team->rank == root && staged) schedule_copy(schedule, packed, data);
-    build_scatter_in_place(schedule, team, &pieces, root);
-    build_allgather(schedule, team, &pieces, root, choose_allgather(team->size, bytes));
-    if (team->rank != root && staged) schedule_copy(schedule, data, packed);
+    build_scatter_in_place(schedule, team, &shares, root);
+    build_allgather(schedule, team, &shares, root, choose_allgather(team->size, packed.count));
+    if (team->rank != root) build_unpack(schedule, data, packed);
 }
 
 void build_bcast(struct schedule *schedule, const struct team *team, struct buffer data, int root)

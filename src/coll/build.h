@@ -5,14 +5,37 @@
 #include "coll/algorithm.h"
 #include "coll/schedule.h"
 
-/* build.c: whole collectives, in tiers where the ranks are on several nodes */
+/* build.c */
 void build_collective(struct schedule *schedule, const struct collective *call, const struct placement *placement);
-void build_tiered_bcast(struct schedule *schedule, const struct placement *placement, struct buffer data, int root);
-void build_tiered_reduce(struct schedule *schedule, const struct placement *placement, struct buffer input,
-                         const struct buffer *result, int root);
 
 /* The input of a reduce-scatter, which has only counts, as blocks that follow one another. */
 struct blocks build_shares(struct schedule *schedule, const struct blocks *input, int size);
+
+/* tiers.c: whole collectives, in tiers where the ranks are on several nodes */
+void build_tiered_barrier(struct schedule *schedule, const struct placement *placement);
+void build_tiered_bcast(struct schedule *schedule, const struct placement *placement, struct buffer data, int root);
+void build_tiered_reduce(struct schedule *schedule, const struct placement *placement, struct buffer input,
+                         const struct buffer *result, int root);
+void build_tiered_allreduce(struct schedule *schedule, const struct placement *placement, struct buffer input,
+                            struct buffer result);
+bool reduces_by_node(const struct schedule *schedule, const struct placement *placement);
+
+/* Their steps within a node. The second returns where the root has the result, which is `result` if there is one. */
+void build_bcast_on_node(struct schedule *schedule, const struct team *node, struct buffer data, int root);
+struct buffer build_reduce_on_node(struct schedule *schedule, const struct team *node, struct buffer input,
+                                   const struct buffer *result, int root);
+
+/* bundles.c. The blocks are equal, but for those of the last two, which only follow one another. The allgather needs
+ * each node's ranks to do so too, and each rank's block in its place. */
+void build_bundled_gather(struct schedule *schedule, const struct placement *placement, struct buffer own,
+                          const struct blocks *all, int root);
+void build_bundled_scatter(struct schedule *schedule, const struct placement *placement, const struct blocks *all,
+                           struct buffer own, int root);
+void build_bundled_alltoall(struct schedule *schedule, const struct placement *placement, const struct blocks *send,
+                            const struct blocks *receive);
+void build_bundled_allgather(struct schedule *schedule, const struct placement *placement, const struct blocks *all);
+void build_bundled_reduce_scatter(struct schedule *schedule, const struct placement *placement, struct blocks shares,
+                                  struct buffer result);
 
 /* inter.c */
 void build_intercollective(struct schedule *schedule, const struct collective *call, const struct placement *placement,
@@ -21,6 +44,10 @@ void build_intercollective(struct schedule *schedule, const struct collective *c
 /* bcast.c */
 void build_barrier(struct schedule *schedule, const struct team *team);
 void build_bcast(struct schedule *schedule, const struct team *team, struct buffer data, int root);
+
+/* The packed form of `data`: its own bytes, or else scratch, which is filled if `is_source`. */
+struct buffer build_packed(struct schedule *schedule, struct buffer data, bool is_source);
+void build_unpack(struct schedule *schedule, struct buffer data, struct buffer packed);
 
 /* reduce.c. The result may have the address of the input. A reduce's result is NULL except at the root. */
 void build_reduce(struct schedule *schedule, const struct team *team, struct buffer input, const struct buffer *result,
@@ -35,7 +62,8 @@ enum algorithm choose_reduction(enum collective_kind kind, int size, const struc
 void build_scan(struct schedule *schedule, const struct team *team, struct buffer input, struct buffer result);
 void build_exscan(struct schedule *schedule, const struct team *team, struct buffer input, struct buffer result);
 
-/* gather.c. `all` counts only at the root, where `own` may be its block in `all`. */
+/* gather.c. At the root `own` may be its block in `all`. Elsewhere `all` counts only for the binomial algorithm, and
+ * only if it has a spread: that gives the sizes of the blocks, which follow one another. */
 void build_gather(struct schedule *schedule, const struct team *team, struct buffer own, const struct blocks *all,
                   int root, enum algorithm algorithm);
 void build_scatter(struct schedule *schedule, const struct team *team, const struct blocks *all, struct buffer own,

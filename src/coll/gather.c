@@ -26,70 +26,92 @@ void build_send_to_each(struct schedule *schedule, const struct team *team, cons
 
 /* One rank's part of a binomial tree, with room for the packed blocks of its subtree, its own first. */
 struct subtree {
-    int place, span, count;
-    struct blocks packed;
+    const struct team *team;
+    const struct blocks *all;
+    MPI_Count block_bytes; /* unless `all` has a spread */
+    int span, count;
+    struct buffer packed;
 };
 
-static struct subtree subtree_of(struct schedule *schedule, const struct team *team, int root, struct buffer own)
+/* The bytes in the blocks of the `count` ranks from this one on, round the circle. */
+static MPI_Count bytes_of_first(const struct subtree *subtree, int count)
+{
+    int rank = subtree->team->rank, before_end = MIN(count, subtree->team->size - rank);
+    const struct blocks *all = subtree->all;
+
+    if (!all->spread) return count * subtree->block_bytes;
+    return (blocks_range(all, rank, rank + before_end).count + blocks_range(all, 0, count - before_end).count) *
+           all->first.type->size;
+}
+
+static struct buffer packed_range(const struct subtree *subtree, int begin, int end)
+{
+    MPI_Count offset = bytes_of_first(subtree, begin);
+
+    if (subtree->count == 1) return begin < end ? subtree->packed : buffer_of_bytes(NULL, 0);
+    return buffer_slice(&subtree->packed, offset, bytes_of_first(subtree, end) - offset);
+}
+
+static struct subtree subtree_of(struct schedule *schedule, const struct team *team, int root, struct buffer own,
+                                 const struct blocks *all)
 {
     int place = around(team->rank, -root, team->size), span = binomial_span(place, team->size);
-    struct subtree subtree = {place, span, MIN(span, team->size - place), {own, NULL}};
+    struct subtree subtree = {team, all, buffer_size(place ? &own : &all->first), span, MIN(span, team->size - place),
+                              own};
 
-    if (subtree.count > 1) {
-        subtree.packed.first = schedule_scratch_bytes(schedule, subtree.count * buffer_size(&own));
-        subtree.packed.first.count = buffer_size(&own);
-    }
+    if (subtree.count > 1) subtree.packed = schedule_scratch_bytes(schedule, bytes_of_first(&subtree, subtree.count));
     return subtree;
 }
 
-static void transfer_children(transfer_adder *add, struct schedule *schedule, const struct team *team,
-                              const struct subtree *subtree)
+static void transfer_children(transfer_adder *add, struct schedule *schedule, const struct subtree *subtree)
 {
+    const struct team *team = subtree->team;
+
     for (int distance = subtree->span / 2; distance; distance /= 2)
         if (distance < subtree->count)
             add(schedule, team, around(team->rank, distance, team->size),
-                blocks_range(&subtree->packed, distance, MIN(2 * distance, subtree->count)));
+                packed_range(subtree, distance, MIN(2 * distance, subtree->count)));
     schedule_wait(schedule);
 }
 
-static void transfer_parent(transfer_adder *add, struct schedule *schedule, const struct team *team,
-                            const struct subtree *subtree)
+static void transfer_parent(transfer_adder *add, struct schedule *schedule, const struct subtree *subtree)
 {
-    add(schedule, team, around(team->rank, -subtree->span, team->size),
-        blocks_range(&subtree->packed, 0, subtree->count));
+    const struct team *team = subtree->team;
+
+    add(schedule, team, around(team->rank, -subtree->span, team->size), subtree->packed);
     schedule_wait(schedule);
 }
 
-static void binomial_gather(struct schedule *schedule, const struct team *team, struct buffer own,
-                            const struct blocks *all, int root)
+static NOINLINE void binomial_gather(struct schedule *schedule, const struct team *team, struct buffer own,
+                                     const struct blocks *all, int root)
 {
     int size = team->size;
-    struct subtree subtree = subtree_of(schedule, team, root, team->rank == root ? all->first : own);
+    struct subtree subtree = subtree_of(schedule, team, root, own, all);
 
-    if (team->rank != root) schedule_copy(schedule, subtree.packed.first, own);
-    transfer_children(schedule_receive, schedule, team, &subtree);
+    if (team->rank != root) schedule_copy(schedule, packed_range(&subtree, 0, 1), own);
+    transfer_children(schedule_receive, schedule, &subtree);
     if (team->rank != root) {
-        transfer_parent(schedule_send, schedule, team, &subtree);
+        transfer_parent(schedule_send, schedule, &subtree);
         return;
     }
-    schedule_copy(schedule, blocks_range(all, root + 1, size), blocks_range(&subtree.packed, 1, size - root));
-    schedule_copy(schedule, blocks_range(all, 0, root), blocks_range(&subtree.packed, size - root, size));
+    schedule_copy(schedule, blocks_range(all, root + 1, size), packed_range(&subtree, 1, size - root));
+    schedule_copy(schedule, blocks_range(all, 0, root), packed_range(&subtree, size - root, size));
 }
 
-static void binomial_scatter(struct schedule *schedule, const struct team *team, const struct blocks *all,
-                             struct buffer own, int root)
+static NOINLINE void binomial_scatter(struct schedule *schedule, const struct team *team, const struct blocks *all,
+                                      struct buffer own, int root)
 {
     int size = team->size;
-    struct subtree subtree = subtree_of(schedule, team, root, team->rank == root ? all->first : own);
+    struct subtree subtree = subtree_of(schedule, team, root, own, all);
 
     if (team->rank == root) {
-        schedule_copy(schedule, blocks_range(&subtree.packed, 1, size - root), blocks_range(all, root + 1, size));
-        schedule_copy(schedule, blocks_range(&subtree.packed, size - root, size), blocks_range(all, 0, root));
+        schedule_copy(schedule, packed_range(&subtree, 1, size - root), blocks_range(all, root + 1, size));
+        schedule_copy(schedule, packed_range(&subtree, size - root, size), blocks_range(all, 0, root));
     } else {
-        transfer_parent(schedule_receive, schedule, team, &subtree);
+        transfer_parent(schedule_receive, schedule, &subtree);
     }
-    transfer_children(schedule_send, schedule, team, &subtree);
-    if (team->rank != root) schedule_copy(schedule, own, subtree.packed.first);
+    transfer_children(schedule_send, schedule, &subtree);
+    if (team->rank != root) schedule_copy(schedule, own, packed_range(&subtree, 0, 1));
 }
 
 void build_scatter_in_place(struct schedule *schedule, const struct team *team, const struct blocks *all, int root)

@@ -38,9 +38,7 @@ static struct buffer reduce_locally(struct schedule *schedule, const struct grou
 
 static struct blocks room_for_group(struct schedule *schedule, const struct groups *groups, MPI_Count block_bytes)
 {
-    struct buffer room = schedule_scratch_bytes(schedule, groups->speaks ? groups->local->size * block_bytes : 0);
-
-    return (struct blocks){buffer_of_bytes(room.address, block_bytes), NULL};
+    return schedule_scratch_blocks(schedule, groups->speaks ? groups->local->size : 0, block_bytes);
 }
 
 static struct buffer gather_locally(struct schedule *schedule, const struct groups *groups, struct buffer own)

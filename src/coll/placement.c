@@ -2,106 +2,151 @@
 
 #include "base/memory.h"
 #include "core/device.h"
-
-/* Duplicates of a communicator share its group, and through this its placement. */
-static struct placement *newest;
+#include "runtime/runtime.h"
 
 static void destroy(struct object *object)
 {
     struct placement *placement = (struct placement *)object;
 
-    if (placement == newest) newest = NULL;
-    object_release(placement->group);
     free((void *)placement->node.members);
     free((void *)placement->leaders.members);
-    free(placement->node_of);
+    free(placement->starts);
+    layout_free(&placement->nodes);
     free(placement);
 }
 
-static int by_node_then_rank(const void *a, const void *b, void *context)
+static struct team subset(int rank, int size, int first, int stride)
 {
-    const int *nodes = context, left = *(const int *)a, right = *(const int *)b;
-
-    return nodes[left] != nodes[right] ? (nodes[left] > nodes[right]) - (nodes[left] < nodes[right]) : left - right;
+    return (struct team){rank, size, .is_subset = true, .first = first, .stride = stride, .stands_at = -1};
 }
 
-/* Gives each rank the lowest rank of its node, and returns the number of nodes. */
-static int find_leaders(int size, const int *nodes, int *leader_of)
+static void list_leaders(struct placement *placement)
 {
-    int *order = NEW_ARRAY(int, size), count = 0;
+    const struct layout *nodes = &placement->nodes;
+    int *leaders = NEW_ARRAY(int, nodes->node_count), *starts = NEW_ARRAY(int, nodes->node_count + 1);
 
-    for (int i = 0; i < size; i++) order[i] = i;
-    qsort_r(order, size, sizeof *order, by_node_then_rank, (void *)nodes);
-    for (int i = 0; i < size; i++) {
-        bool leads = i == 0 || nodes[order[i]] != nodes[order[i - 1]];
+    for (int rank = 0; rank < nodes->size; rank++) {
+        int node = layout_node_of(nodes, rank);
 
-        leader_of[order[i]] = leads ? order[i] : leader_of[order[i - 1]];
-        count += leads;
+        if (!starts[node + 1]++) leaders[node] = rank;
     }
-    free(order);
-    return count;
-}
-
-/* Takes over `leader_of`, and renumbers it. */
-static void make_tiers(struct placement *placement, int *leader_of, int node_count)
-{
-    int rank = placement->all.rank, size = placement->all.size, own_leader = leader_of[rank];
-    int *leaders = NEW_ARRAY(int, node_count), *neighbours = NEW_ARRAY(int, size), *node_of = leader_of;
-    struct team *node = &placement->node;
-
-    placement->tiered = placement->in_blocks = true;
-    node->size = 0;
-    for (int i = 0; i < size; i++) {
-        int leader = leader_of[i];
-
-        if (i == rank) node->rank = node->size;
-        if (leader == own_leader) neighbours[node->size++] = i;
-        if (leader == i) leaders[placement->leaders.size] = i;
-        node_of[i] = leader == i ? placement->leaders.size++ : node_of[leader];
-        if (i > 0 && node_of[i] < node_of[i - 1]) placement->in_blocks = false;
-    }
-    node->members = memory_resize(neighbours, node->size, sizeof *neighbours);
+    for (int node = 0; node < nodes->node_count; node++) starts[node + 1] += starts[node];
     placement->leaders.members = leaders;
-    placement->leaders.rank = node_of[rank];
-    placement->node_of = node_of;
+    if (nodes->is_in_blocks)
+        free(starts);
+    else
+        placement->starts = starts;
 }
 
-struct placement *placement_new(int rank, int size, const int *nodes)
+static struct team team_of_node(const struct layout *nodes, int node, int rank)
 {
-    struct placement *placement = NEW(struct placement);
-    int *leader_of = NEW_ARRAY(int, size), node_count = find_leaders(size, nodes, leader_of);
+    struct team team = subset(layout_position(nodes, rank), layout_node_size(nodes, node),
+                              layout_member(nodes, node, 0), nodes->is_in_blocks ? 1 : nodes->node_count);
 
+    if (nodes->is_in_blocks || nodes->run == 1) return team;
+
+    int *members = NEW_ARRAY(int, team.size);
+    for (int i = 0; i < team.size; i++) members[i] = layout_member(nodes, node, i);
+    team.members = members;
+    return team;
+}
+
+struct placement *placement_new(int rank, struct layout nodes)
+{
+    struct placement *placement = memory_allocate(sizeof *placement);
+    struct team all = {.rank = rank, .size = nodes.size};
+
+    *placement = (struct placement){.all = all, .node = all, .leaders = subset(0, 1, 0, 1), .nodes = nodes};
     object_init(&placement->object, OBJECT_INTERNAL, destroy);
-    placement->all = (struct team){.rank = rank, .size = size};
-    placement->node = node_count == 1 ? placement->all : (struct team){.size = 1};
-    if (node_count > 1 && node_count < size)
-        make_tiers(placement, leader_of, node_count);
-    else
-        free(leader_of);
+    if (nodes.node_count == 1) return placement;
+
+    int node = layout_node_of(&nodes, rank);
+    placement->tiered = nodes.node_count < nodes.size;
+    placement->node = team_of_node(&nodes, node, rank);
+    placement->leaders = subset(node, nodes.node_count, 0, nodes.run);
+    if (!nodes.run) list_leaders(placement);
     return placement;
 }
 
-struct placement *placement_of_group(struct group *group)
+/* A small number, which is equal for the processes of one node. */
+static int host_of(int process)
 {
-    if (newest && newest->group == group) return object_retain(newest);
+    int first = device_node_of(process);
 
-    int *nodes = NEW_ARRAY(int, group->size);
-    for (int i = 0; i < group->size; i++) nodes[i] = device_node_of(group_process(group, i));
-    newest = placement_new(group->rank, group->size, nodes);
-    newest->group = object_retain(group);
-    free(nodes);
-    return newest;
+    return first < job.size ? layout_node_of(&job.nodes, first) : job.nodes.node_count + first - job.size;
+}
+
+static struct layout layout_of_group(const struct group *group)
+{
+    if (job.nodes.node_count == 1 && group_highest(group) < job.size) return layout_of_one_node(group->size);
+    if (job.nodes.run && group_is_range(group, 0, job.size)) return job.nodes;
+
+    int *hosts = NEW_ARRAY(int, group->size);
+    for (int rank = 0; rank < group->size; rank++) hosts[rank] = host_of(group_process(group, rank));
+
+    struct layout nodes = layout_of_hosts(hosts, group->size);
+    free(hosts);
+    return nodes;
+}
+
+/* Duplicates share a group, and threads may come to their first collectives at once. */
+const struct placement *placement_of_group(struct group *group)
+{
+    struct placement *known = group->placement;
+
+    if (known) return known;
+
+    struct placement *made = placement_new(group->rank, layout_of_group(group));
+    if (atomic_compare_exchange_strong(&group->placement, &known, made)) return made;
+    object_release(made);
+    return known;
+}
+
+int placement_start(const struct placement *placement, int node)
+{
+    const struct layout *nodes = &placement->nodes;
+
+    if (node == nodes->node_count) return nodes->size;
+    if (nodes->is_in_blocks) return team_member(&placement->leaders, node);
+    if (placement->starts) return placement->starts[node];
+
+    int round = nodes->run * nodes->node_count, before = node * nodes->run;
+    return nodes->size / round * before + MIN(before, nodes->size % round);
+}
+
+int *placement_order(const struct placement *placement)
+{
+    const struct layout *nodes = &placement->nodes;
+
+    if (nodes->is_in_blocks) return NULL;
+
+    int *order = NEW_ARRAY(int, nodes->size), *filled = NEW_ARRAY(int, nodes->node_count);
+    for (int rank = 0; rank < nodes->size; rank++) {
+        int node = layout_node_of(nodes, rank);
+
+        order[placement_start(placement, node) + filled[node]++] = rank;
+    }
+    free(filled);
+    return order;
+}
+
+bool placement_rail(const struct placement *placement, struct team *rail)
+{
+    const struct layout *nodes = &placement->nodes;
+
+    *rail =
+        subset(placement->leaders.rank, nodes->node_count, placement->node.rank * placement->node.stride, nodes->run);
+    return nodes->run == 1 ? nodes->size % nodes->node_count == 0 : nodes->size == nodes->run * nodes->node_count;
 }
 
 struct tiers placement_tiers(const struct placement *placement, int root)
 {
-    struct tiers tiers = {.leaders = placement->leaders, .leaders_root = placement->node_of[root]};
+    struct tiers tiers = {.leaders = placement->leaders, .leaders_root = layout_node_of(&placement->nodes, root)};
 
-    tiers.leaders.has_stand_in = true;
     tiers.leaders.stand_in = root;
     tiers.leaders.stands_at = tiers.leaders_root;
     if (tiers.leaders_root == tiers.leaders.rank)
-        while (placement->node.members[tiers.node_root] != root) tiers.node_root++;
+        while (team_member(&placement->node, tiers.node_root) != root) tiers.node_root++;
     tiers.leads = placement->node.rank == tiers.node_root;
     return tiers;
 }

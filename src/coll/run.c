@@ -2,8 +2,10 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "coll/coll.h"
 #include "coll/shared.h"
 #include "core/device.h"
+#include "core/inspect.h"
 #include "core/status.h"
 
 #include <inttypes.h>
@@ -12,14 +14,24 @@ struct run {
     const struct schedule *schedule;
     struct routes routes;
     int error;
+    int missed;                 /* the error for which this rank lacks data that it should have */
     struct request **transfers; /* those of this round that were not complete at once */
     int transfer_count;
+    struct request *fork; /* until it is joined */
 
     /* In the background */
     struct request *request;
-    int next_step;
+    int next_step, end_step;
     int unfinished; /* transfers, and one more while steps are being started */
 };
+
+static const struct request_class fork_class;
+
+/* A fork's `owner` comes to be the run that waits for it, so a request also has its own run as its address. */
+static struct run *run_of(const struct request *request)
+{
+    return request->data.address;
+}
 
 int refuse_size(int rank, MPI_Count sent, MPI_Count expected)
 {
@@ -34,10 +46,29 @@ static void note(struct run *run, int err)
     if (unlikely(err) && !run->error) run->error = err;
 }
 
-static void note_receipt(struct run *run, int rank, MPI_Count bytes, const struct buffer *data)
+static void note_missed(struct run *run, int err)
 {
-    if (run->schedule->exact && unlikely(bytes != buffer_size(data)) && !run->error)
-        run->error = refuse_size(rank, bytes, buffer_size(data));
+    if (!run->missed) run->missed = err;
+    note(run, err);
+}
+
+static COLD NOINLINE void note_odd_receipt(struct run *run, int err, int rank, MPI_Count bytes, MPI_Count expected)
+{
+    bool is_too_long = error_class_of(err) == MPI_ERR_TRUNCATE;
+
+    if (err && !is_too_long)
+        note_missed(run, err);
+    else if (run->missed)
+        return;
+    else if (expected ? !bytes : is_too_long)
+        note_missed(run, error_passed_on(rank));
+    else if (err || run->schedule->exact)
+        note(run, err ? err : refuse_size(rank, bytes, expected));
+}
+
+static ALWAYS_INLINE void note_receipt(struct run *run, int err, int rank, MPI_Count bytes, const struct buffer *data)
+{
+    if (unlikely(err || bytes != buffer_size(data))) note_odd_receipt(run, err, rank, bytes, buffer_size(data));
 }
 
 static struct partner partner_of(const struct run *run, const struct step *step)
@@ -48,10 +79,21 @@ static struct partner partner_of(const struct run *run, const struct step *step)
     return partner;
 }
 
+static COLD NOINLINE void note_failed(struct run *run, const struct request *transfer)
+{
+    if (transfer->class == &fork_class)
+        note_missed(run, run_of(transfer)->missed);
+    else if (inspect_is_receive(transfer))
+        note_receipt(run, transfer->error, transfer->partner.rank, transfer->bytes, &transfer->data);
+    note(run, transfer->error);
+}
+
 static void retire(struct run *run, struct request *transfer)
 {
-    note(run, transfer->error);
-    if (transfer->source >= 0 && transfer->bytes) note_receipt(run, transfer->source, transfer->bytes, &transfer->data);
+    if (unlikely(transfer->error))
+        note_failed(run, transfer);
+    else if (transfer->source >= 0)
+        note_receipt(run, MPI_SUCCESS, transfer->source, transfer->bytes, &transfer->data);
     request_free(transfer);
 }
 
@@ -61,12 +103,22 @@ static void retire_round(struct run *run)
     run->transfer_count = 0;
 }
 
+static COLD NOINLINE struct request *send_failure(const struct run *run, const struct step *step)
+{
+    static const char mark;
+    struct partner partner = partner_of(run, step);
+    struct buffer failure = buffer_of_bytes(&mark, !buffer_size(&step->data));
+
+    return device_isend(&partner, &failure, SEND_STANDARD);
+}
+
 /* Returns the transfer if it is still going on. */
 static struct request *start_transfer(struct run *run, const struct step *step)
 {
     struct partner partner = partner_of(run, step);
-    struct request *transfer = step->kind == STEP_SEND ? device_isend(&partner, &step->data, SEND_STANDARD)
-                                                       : device_ireceive(&partner, &step->data);
+    struct request *transfer = step->kind != STEP_SEND ? device_ireceive(&partner, &step->data)
+                               : unlikely(run->missed) ? send_failure(run, step)
+                                                       : device_isend(&partner, &step->data, SEND_STANDARD);
 
     if (request_is_pending(transfer)) return run->transfers[run->transfer_count++] = transfer;
     retire(run, transfer);
@@ -77,6 +129,7 @@ static void compute(struct run *run, const struct step *step)
 {
     const struct buffer *data = &step->data, *source = &step->source;
 
+    if (unlikely(run->missed)) return;
     if (step->kind == STEP_COMBINE) {
         op_combine(run->schedule->op, source->address, step->right, data->address, data->count, data->type);
         return;
@@ -96,8 +149,8 @@ static void transfer_and_wait(struct run *run, const struct step *step)
         note(run, device_send(&partner, &step->data, SEND_STANDARD));
         return;
     }
-    note(run, device_receive(&partner, &step->data, &status));
-    if (!run->error) note_receipt(run, step->peer, status_bytes(&status), &step->data);
+    int err = device_receive(&partner, &step->data, &status);
+    note_receipt(run, err, step->peer, status_bytes(&status), &step->data);
 }
 
 static void wait_for_round(struct run *run)
@@ -110,14 +163,40 @@ static void wait_for_round(struct run *run)
     retire_round(run);
 }
 
-static void take_step(struct run *run, const struct step *step, bool ends_round)
+static void share(struct run *run, const struct step *step)
 {
-    const struct schedule *schedule = run->schedule;
+    struct arena *arena = run->schedule->arena;
 
+    if (unlikely(run->missed)) arena_give_up(arena, run->missed);
+    if (likely(!arena->lost)) {
+        arena->polls = run->fork;
+        note(run, step->kind == STEP_SHARED_BCAST
+                      ? shared_bcast_step(arena, &step->data, step->peer)
+                      : shared_reduce_step(arena, &step->source, &step->data, run->schedule->op, step->peer));
+    }
+    if (unlikely(arena->lost)) note_missed(run, arena->lost);
+}
+
+static void start_fork(struct run *run, const struct step *fork);
+
+/* Returns the fork if it is still going on. */
+static struct request *join_fork(struct run *run)
+{
+    struct request *fork = run->fork;
+
+    run->fork = NULL;
+    if (request_is_pending(fork)) return run->transfers[run->transfer_count++] = fork;
+    retire(run, fork);
+    return NULL;
+}
+
+/* Returns the last step that it has dealt with. */
+static const struct step *take_step(struct run *run, const struct step *step, bool ends_round)
+{
     switch (step->kind) {
     case STEP_SEND:
     case STEP_RECEIVE:
-        if (ends_round)
+        if (ends_round && likely(!run->missed))
             transfer_and_wait(run, step);
         else
             start_transfer(run, step);
@@ -125,11 +204,12 @@ static void take_step(struct run *run, const struct step *step, bool ends_round)
     case STEP_WAIT: wait_for_round(run); break;
     case STEP_COPY:
     case STEP_COMBINE: compute(run, step); break;
-    case STEP_SHARED_BCAST: note(run, shared_bcast(schedule->arena, &step->data, step->peer)); break;
-    case STEP_SHARED_REDUCE:
-        note(run, shared_reduce(schedule->arena, &step->source, &step->data, schedule->op, step->peer));
-        break;
+    case STEP_SHARED_BCAST:
+    case STEP_SHARED_REDUCE: share(run, step); break;
+    case STEP_FORK: start_fork(run, step); return step + step->peer;
+    case STEP_JOIN: join_fork(run); break;
     }
+    return step;
 }
 
 int run_blocking(const struct schedule *schedule, const struct routes *routes)
@@ -140,7 +220,7 @@ int run_blocking(const struct schedule *schedule, const struct routes *routes)
 
     if (schedule->count > INLINE_STEPS) run.transfers = NEW_ARRAY(struct request *, schedule->count);
     for (const struct step *step = schedule->steps; step < end; step++)
-        take_step(&run, step, step + 1 == end || step[1].kind == STEP_WAIT);
+        step = take_step(&run, step, step + 1 == end || step[1].kind == STEP_WAIT);
     wait_for_round(&run);
     if (run.transfers != few) free(run.transfers);
     return run.error;
@@ -150,15 +230,21 @@ static void transfer_finished(struct request *transfer);
 
 static void start_round(struct run *run)
 {
-    while (run->next_step < run->schedule->count) {
+    while (run->next_step < run->end_step) {
         const struct step *step = &run->schedule->steps[run->next_step++];
+        struct request *transfer = NULL;
 
         if (step->kind == STEP_WAIT) return;
-        if (step->kind != STEP_SEND && step->kind != STEP_RECEIVE) {
+        if (step->kind == STEP_SEND || step->kind == STEP_RECEIVE) {
+            transfer = start_transfer(run, step);
+        } else if (likely(step->kind < STEP_FORK)) {
             compute(run, step);
-            continue;
+        } else if (step->kind == STEP_FORK) {
+            start_fork(run, step);
+            run->next_step += step->peer;
+        } else {
+            transfer = join_fork(run);
         }
-        struct request *transfer = start_transfer(run, step);
         if (!transfer) continue;
         transfer->owner = run;
         transfer->then = transfer_finished;
@@ -171,7 +257,7 @@ static void advance(struct run *run)
 {
     while (--run->unfinished == 0) {
         retire_round(run);
-        if (run->next_step == run->schedule->count) {
+        if (run->next_step == run->end_step) {
             request_complete(run->request, run->error);
             return;
         }
@@ -189,11 +275,45 @@ static int start(struct request *request)
 {
     struct run *run = request->owner;
 
-    run->error = MPI_SUCCESS;
+    run->error = run->missed = MPI_SUCCESS;
     run->next_step = 0;
     run->unfinished = 1;
     advance(run);
     return MPI_SUCCESS;
+}
+
+static ALWAYS_INLINE struct run *run_new(const struct request_class *class, const struct schedule *schedule,
+                                         const struct routes *routes, int steps)
+{
+    struct run *run = memory_allocate(sizeof *run + steps * sizeof(struct request *));
+
+    run->schedule = schedule;
+    run->routes = *routes;
+    run->transfers = (void *)(run + 1);
+    run->transfer_count = 0;
+    run->request = request_new(class, routes->remote.comm);
+    run->request->owner = run->request->data.address = run;
+    return run;
+}
+
+static int destroy_fork(struct request *request)
+{
+    free(run_of(request));
+    return MPI_SUCCESS;
+}
+
+static const struct request_class fork_class = {.name = "tier of a collective", .destroy = destroy_fork};
+
+static NOINLINE void start_fork(struct run *run, const struct step *fork)
+{
+    struct run *beside = run_new(&fork_class, run->schedule, &run->routes, fork->peer);
+
+    beside->error = beside->missed = run->missed;
+    beside->next_step = (int)(fork - run->schedule->steps) + 1;
+    beside->end_step = beside->next_step + fork->peer;
+    beside->unfinished = 1;
+    run->fork = beside->request;
+    advance(beside);
 }
 
 static int destroy(struct request *request)
@@ -218,11 +338,10 @@ static const struct request_class persistent_class = {
 
 struct request *run_in_background(struct schedule *schedule, const struct routes *routes, bool persistent)
 {
-    struct request *request = request_new(persistent ? &persistent_class : &nonblocking_class, routes->remote.comm);
-    struct run *run = memory_allocate(sizeof *run + schedule->count * sizeof(struct request *));
+    struct run *run = run_new(persistent ? &persistent_class : &nonblocking_class, schedule, routes, schedule->count);
+    struct request *request = run->request;
 
-    *run = (struct run){.schedule = schedule, .routes = *routes, .transfers = (void *)(run + 1), .request = request};
-    request->owner = run;
+    run->end_step = schedule->count;
 
     /* The user may free these while the collective goes on. */
     object_retain(schedule->op);
@@ -241,9 +360,10 @@ int collective_awaited(const struct request *request, struct request *const **tr
 {
     /* By name, since the Fortran bindings may give a request a copy of its class. */
     const char *name = request->class ? request->class->name : NULL;
-    if (name != nonblocking_class.name && name != persistent_class.name) return 0;
+    if (name != nonblocking_class.name && name != persistent_class.name && name != fork_class.name) return 0;
 
-    const struct run *run = request->owner;
+    const struct run *run = run_of(request);
+    if (run->transfer_count && run->transfers[0]->class == &fork_class) run = run_of(run->transfers[0]);
     *transfers = run->transfers;
     return run->transfer_count;
 }

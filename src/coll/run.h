@@ -1,5 +1,8 @@
 /* The engine that runs schedules. After an error it goes on, so that the other ranks are not left waiting, and reports
- * the first at the end. */
+ * the first at the end.
+ *
+ * A rank that has missed some data, because a process was lost, passes the failure on. In place of each message it
+ * sends one that no schedule has: an empty one, or in a barrier one byte. */
 #pragma once
 
 #include "coll/schedule.h"

@@ -41,7 +41,9 @@ static void chain(struct schedule *schedule, const struct team *team, int first,
 static void scan_in_place(struct schedule *schedule, enum collective_kind kind, const struct team *team, int first,
                           struct buffer prefix)
 {
-    bool is_long = !settings.reproducible && buffer_size(&prefix) / SEGMENT_BYTES >= team->size;
+    MPI_Count segments = buffer_size(&prefix) / SEGMENT_BYTES;
+    bool is_long =
+        segments && !settings.reproducible && segments * MAX(30 - __builtin_clz(team->size), 1) >= team->size;
 
     if (algorithm_for(kind, is_long ? ALGORITHM_CHAIN : ALGORITHM_DOUBLING) == ALGORITHM_CHAIN)
         chain(schedule, team, first, prefix);

@@ -58,6 +58,12 @@ struct buffer schedule_scratch_bytes(struct schedule *schedule, MPI_Count bytes)
     return schedule_scratch(schedule, bytes, datatype_predefined(MPI_BYTE));
 }
 
+struct blocks schedule_scratch_blocks(struct schedule *schedule, int count, MPI_Count block_bytes)
+{
+    return (struct blocks){buffer_of_bytes(schedule_scratch_bytes(schedule, count * block_bytes).address, block_bytes),
+                           NULL};
+}
+
 struct blocks schedule_blocks(struct schedule *schedule, struct buffer whole, int count, MPI_Count **counts)
 {
     struct {
@@ -162,4 +168,22 @@ void schedule_shared(struct schedule *schedule, enum step_kind kind, int root, s
 
     step->peer = root;
     step->source = source;
+}
+
+int schedule_fork(struct schedule *schedule)
+{
+    add(schedule, STEP_FORK, (struct buffer){0});
+    return schedule->count - 1;
+}
+
+void schedule_end_fork(struct schedule *schedule, int fork)
+{
+    schedule->steps[fork].peer = schedule->count - fork - 1;
+}
+
+void schedule_join(struct schedule *schedule)
+{
+    add(schedule, STEP_JOIN, (struct buffer){0});
+    schedule->in_round = true;
+    schedule_wait(schedule);
 }

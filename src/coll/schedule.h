@@ -15,6 +15,8 @@ enum step_kind {
     STEP_COMBINE,      /* data = source op right */
     STEP_SHARED_BCAST, /* these two go through the node's arena, and `peer` is their root there */
     STEP_SHARED_REDUCE,
+    STEP_FORK, /* the next `peer` steps go on beside those that follow them, which have other peers and other memory, */
+    STEP_JOIN, /* until the wait after this */
 };
 
 struct step {
@@ -32,7 +34,7 @@ struct schedule {
     struct step *steps;
     int count, capacity;
     bool in_round;    /* a send or receive has been added since the last wait */
-    bool sends_empty; /* otherwise both sides leave out a message of no bytes */
+    bool sends_empty; /* otherwise both ends leave out a message of no bytes */
     bool exact;       /* a message shorter than its receive is an error */
     int error;        /* scratch memory could not be had, and the schedule must not run */
     struct op *op;
@@ -49,6 +51,7 @@ void schedule_clear(struct schedule *schedule);
 /* Memory that lasts as long as the schedule: items in their own layout, or packed bytes. */
 struct buffer schedule_scratch(struct schedule *schedule, MPI_Count count, struct datatype *type);
 struct buffer schedule_scratch_bytes(struct schedule *schedule, MPI_Count bytes);
+struct blocks schedule_scratch_blocks(struct schedule *schedule, int count, MPI_Count block_bytes);
 
 /* Cuts `whole` into `count` blocks that follow one another, whose lengths the caller sets through `*counts` before it
  * calls schedule_lay_out. */
@@ -70,3 +73,9 @@ void schedule_combine(struct schedule *schedule, struct buffer left, struct buff
 
 void schedule_shared(struct schedule *schedule, enum step_kind kind, int root, struct buffer data,
                      struct buffer source);
+
+/* The steps that are added between the first two go on in the background until the third, which ends a round. There is
+ * one such fork at a time. */
+int schedule_fork(struct schedule *schedule);
+void schedule_end_fork(struct schedule *schedule, int fork);
+void schedule_join(struct schedule *schedule);

@@ -4,6 +4,7 @@
 
 #include "coll/arena.h"
 
+/* In a flat arena. */
 int shared_barrier(struct arena *arena);
 int shared_bcast(struct arena *arena, const struct buffer *data, int root);
 int shared_allgather(struct arena *arena, const struct collective *call);
@@ -14,8 +15,13 @@ int shared_reduce(struct arena *arena, const struct buffer *input, const struct 
 int shared_allreduce(struct arena *arena, const struct collective *call);
 int shared_reduce_scatter(struct arena *arena, const struct collective *call);
 
+/* The steps of a schedule, in any arena. Unless it is flat, a reduction must fit a cell and go to rank 0. */
+int shared_bcast_step(struct arena *arena, const struct buffer *data, int root);
+int shared_reduce_step(struct arena *arena, const struct buffer *input, const struct buffer *result, struct op *op,
+                       int root);
+
 /* Whether a call's work within the node can be done here. All ranks of a correct program get the same answer. */
-static ALWAYS_INLINE bool shared_suits(const struct collective *call, bool tiered)
+static ALWAYS_INLINE bool shared_suits(const struct collective *call, MPI_Count cell_bytes, bool in_steps)
 {
     const struct datatype *type = call->send.first.type;
     const struct blocks *receive = &call->receive;
@@ -26,10 +32,10 @@ static ALWAYS_INLINE bool shared_suits(const struct collective *call, bool tiere
     case COLL_REDUCE:
     case COLL_ALLREDUCE:
     case COLL_REDUCE_SCATTER:
-        return type->dense && !type->true_lb && type->size > 0 && type->size <= CELL_BYTES / ARENA_MOST_RANKS;
-    case COLL_ALLGATHER: return tiered || (!receive->spread && buffer_size(&receive->first) <= CELL_BYTES);
+        return type->dense && !type->true_lb && type->size > 0 && type->size <= LARGEST_SHARED_ITEM;
+    case COLL_ALLGATHER: return in_steps || (!receive->spread && buffer_size(&receive->first) <= cell_bytes);
     case COLL_ALLTOALL:
-        return !tiered && !receive->spread && buffer_size(&receive->first) * (call->comm->size - 1) <= CELL_BYTES;
+        return !in_steps && !receive->spread && buffer_size(&receive->first) * (call->comm->size - 1) <= cell_bytes;
     default: return false;
     }
 }

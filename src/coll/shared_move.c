@@ -1,7 +1,7 @@
 /* Barrier, and the collectives that only move data, in an arena. */
 #include "coll/shared.h"
 
-enum { LEAST_BCAST_PIECE = 8 * 1024 };
+enum { LEAST_FRAGMENT = 8 * 1024 };
 
 int shared_barrier(struct arena *arena)
 {
@@ -12,50 +12,79 @@ int shared_barrier(struct arena *arena)
     return arena_end_together(arena);
 }
 
-/* The first pieces are small so that the readers start early, and the later ones large so that turns cost little. */
-static MPI_Count bcast_piece(MPI_Count total, MPI_Count offset)
+/* The first fragments are small so that the readers start early, and the later ones large so that turns cost little. */
+static MPI_Count fragment_at(const struct arena *arena, MPI_Count total, MPI_Count offset)
 {
-    return MIN(total - offset, MIN(MAX(offset, LEAST_BCAST_PIECE), CELL_BYTES));
+    if (likely(total <= LEAST_FRAGMENT)) return total;
+    return MIN(total - offset, MIN(MAX(offset, LEAST_FRAGMENT), (MPI_Count)arena->cell_bytes));
 }
 
-static void send_pieces(struct arena *arena, const struct buffer *data)
+static ALWAYS_INLINE void send_fragments(struct arena *arena, const struct buffer *data)
 {
-    MPI_Count total = buffer_size(data), offset = 0;
+    for (MPI_Count total = buffer_size(data), offset = 0;;) {
+        MPI_Count bytes = fragment_at(arena, total, offset);
 
-    do {
-        MPI_Count piece = bcast_piece(total, offset);
-
-        buffer_pack(data, offset, arena_begin(arena, piece), piece);
+        buffer_pack(data, offset, arena_begin(arena, bytes), bytes);
         arena_post(arena, total);
-        offset += piece;
-    } while (offset < total);
+        if ((offset += bytes) == total) return;
+        arena_finish(arena, arena->turn);
+        if (arena->polls) device_poll();
+    }
 }
 
 /* It follows the root's size, so that the ranks stay in step when theirs is wrong. */
-static void receive_pieces(struct arena *arena, const struct buffer *data, const struct mate *root)
+static ALWAYS_INLINE void receive_fragments(struct arena *arena, const struct buffer *data, const struct mate *from,
+                                            bool relays)
 {
     MPI_Count room = buffer_size(data), total, offset = 0;
 
     do {
-        total = arena_await(arena, root, ++arena->turn);
-        if (unlikely(arena->error)) return;
+        total = arena_await(arena, from, arena->turn + 1);
+        if (unlikely(arena->lost)) return;
 
-        MPI_Count piece = bcast_piece(total, offset);
-        if (offset < room)
-            buffer_unpack(data, offset, desk_post(root->desk, arena->turn, piece), MIN(piece, room - offset));
+        MPI_Count bytes = fragment_at(arena, total, offset);
+        const char *post = desk_post(arena, from->desk, arena->turn + 1, bytes);
+        if (relays) {
+            post = memcpy(arena_begin(arena, bytes), post, bytes);
+            arena_post(arena, total);
+        } else {
+            arena->turn++;
+        }
+        if (offset < room) buffer_unpack(data, offset, post, MIN(bytes, room - offset));
         arena_finish(arena, arena->turn);
-        device_wake(root->process);
-        offset += piece;
+        device_wake(from->process);
+        offset += bytes;
     } while (offset < total);
-    if (unlikely(total != room)) arena_note_mismatch(arena, root->rank, total, room);
+    if (unlikely(total != room)) arena_note_mismatch(arena, from->rank, total, room);
 }
 
 int shared_bcast(struct arena *arena, const struct buffer *data, int root)
 {
     if (arena->rank == root)
-        send_pieces(arena, data);
+        send_fragments(arena, data);
     else
-        receive_pieces(arena, data, &arena->mates[root - (root > arena->rank)]);
+        receive_fragments(arena, data, &arena->mates[root - (root > arena->rank)], false);
+    return arena_end(arena);
+}
+
+/* The neighbour in the tree by hardware that is nearer to `root`. */
+static int towards(const struct arena *arena, int root)
+{
+    for (int rank = root; rank; rank = arena->parents[rank])
+        if (arena->parents[rank] == arena->rank) return rank;
+    return arena->parents[arena->rank];
+}
+
+/* From any root, the data crosses each edge of the tree once. */
+int shared_bcast_step(struct arena *arena, const struct buffer *data, int root)
+{
+    if (arena_is_flat(arena) || arena->rank == root) return shared_bcast(arena, data, root);
+
+    const struct mate *from = arena->mates;
+    int branches = 0;
+    for (int nearer = towards(arena, root); from->rank != nearer;) from++;
+    for_each_mate(mate, arena) branches += arena_is_branch(arena, mate->rank);
+    receive_fragments(arena, data, from, branches > 1);
     return arena_end(arena);
 }
 
@@ -96,7 +125,7 @@ static ALWAYS_INLINE int exchange(struct arena *arena, const struct collective *
 
         block = block_of(receive, mate->rank);
         arena_await_agreeing(arena, mate, arena->turn, bytes);
-        buffer_unpack(&block, 0, desk_post(mate->desk, arena->turn, length) + offset, bytes);
+        buffer_unpack(&block, 0, desk_post(arena, mate->desk, arena->turn, length) + offset, bytes);
     }
     return arena_end_together(arena);
 }

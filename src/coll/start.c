@@ -2,6 +2,7 @@
 #include "coll/start.h"
 
 #include "base/memory.h"
+#include "base/settings.h"
 #include "coll/build.h"
 
 /* An arena costs about as much to open as this many short collectives, or as one over this many bytes each. */
@@ -14,7 +15,6 @@ static void destroy_state(struct object *object)
     struct coll_state *state = (struct coll_state *)object;
 
     if (state->arena) arena_close(state->arena);
-    object_release(state->placement);
     free(state);
 }
 
@@ -27,7 +27,8 @@ static struct coll_state *state_of(struct comm *comm)
     state->placement = placement_of_group(comm->local);
 
     int neighbours = state->placement->node.size;
-    if (!comm_is_inter(comm) && neighbours > 1 && neighbours <= ARENA_MOST_RANKS) state->patience = FIRST_PATIENCE;
+    if (settings.shm && !comm_is_inter(comm) && neighbours > 1 && neighbours <= ARENA_MOST_RANKS)
+        state->patience = FIRST_PATIENCE;
     return state;
 }
 
@@ -36,28 +37,33 @@ static struct partner route_on(struct comm *comm, enum collective_form form)
     return (struct partner){.comm = comm, .tag = count_collective(comm, form), .channel = CHANNEL_COLLECTIVE};
 }
 
-static bool may_use_arena(const struct collective *call, const struct coll_state *state)
+/* Otherwise the arena serves the steps of a schedule. */
+static bool arena_does_all(const struct placement *placement)
 {
-    return call->form == FORM_BLOCKING && forced_algorithms[call->kind] <= ALGORITHM_SHARED &&
-           shared_suits(call, state->placement->tiered);
+    return !placement->tiered && placement->node.size <= FLAT_MOST_RANKS;
+}
+
+static bool may_use_arena(const struct collective *call, const struct coll_state *state, size_t cell_bytes)
+{
+    return forced_algorithms[call->kind] <= ALGORITHM_SHARED &&
+           shared_suits(call, cell_bytes, !arena_does_all(state->placement));
 }
 
 /* It counts only what is the same on all ranks, so that they try together. */
-static int consider_arena(const struct collective *call, struct coll_state *state, const struct routes *routes)
+static void consider_arena(const struct collective *call, struct coll_state *state, const struct routes *routes)
 {
     bool is_vector = call->kind == COLL_BCAST || call->kind == COLL_REDUCE || call->kind == COLL_ALLREDUCE;
-    bool is_forced = forced_algorithms[call->kind] == ALGORITHM_SHARED && state->patience == FIRST_PATIENCE, hopeless;
+    bool is_forced = forced_algorithms[call->kind] == ALGORITHM_SHARED && state->patience == FIRST_PATIENCE;
 
     state->use +=
         1 + (is_vector ? buffer_size(call->op ? &call->send.first : &call->receive.first) / BYTES_LIKE_A_CALL : 0);
-    if (state->use < state->patience && !is_forced) return MPI_SUCCESS;
+    if (state->use < state->patience && !is_forced) return;
 
-    int err = arena_open(&state->placement->node, routes, &state->arena, &hopeless);
-    for (int kind = 0; state->arena && !state->placement->tiered && kind < COLL_KINDS; kind++)
+    state->arena = arena_open(&state->placement->node, routes);
+    for (int kind = 0; state->arena && arena_does_all(state->placement) && kind < COLL_KINDS; kind++)
         state->is_direct[kind] = forced_algorithms[kind] <= ALGORITHM_SHARED;
     state->use = 0;
-    state->patience = state->arena || hopeless ? 0 : MIN(4 * state->patience, LONGEST_PATIENCE);
-    return err;
+    state->patience = state->arena ? 0 : MIN(4 * state->patience, LONGEST_PATIENCE);
 }
 
 static int build(struct schedule *schedule, const struct collective *call, struct arena *arena)
@@ -107,10 +113,9 @@ int collective_start_in_general(const struct collective *call, struct request **
     struct routes routes = {.remote = route_on(comm, call->form)};
     routes.local = comm_is_inter(comm) ? route_on(comm->within, call->form) : routes.remote;
     if (call->form != FORM_BLOCKING) return build_request(call, &routes, request);
-    if ((!state->arena && !state->patience) || !may_use_arena(call, state)) return build_and_run(call, &routes, NULL);
+    if (state->patience && may_use_arena(call, state, CELL_BYTES)) consider_arena(call, state, &routes);
 
-    if (state->patience) err = consider_arena(call, state, &routes);
-    if (err) return err;
-    if (state->arena && !state->placement->tiered) return shared_collective(state->arena, call);
-    return build_and_run(call, &routes, state->arena);
+    struct arena *arena = state->arena && may_use_arena(call, state, state->arena->cell_bytes) ? state->arena : NULL;
+    if (!arena || !arena_does_all(state->placement)) return build_and_run(call, &routes, arena);
+    return arena->lost ? arena->lost : shared_collective(arena, call);
 }

@@ -2,15 +2,7 @@
 #pragma once
 
 #include "coll/shared.h"
-
-/* What a communicator keeps from its first collective on. */
-struct coll_state {
-    struct object object;
-    struct arena *arena;
-    bool is_direct[COLL_KINDS]; /* the arena has every rank, and no other algorithm is forced */
-    struct placement *placement;
-    int64_t use, patience; /* an arena is tried for when the first reaches the second, unless that is 0 */
-};
+#include "coll/state.h"
 
 /* Counts a collective, and gives its tag: its form, and its number among those of that form. */
 static inline int count_collective(struct comm *comm, enum collective_form form)
@@ -29,7 +21,7 @@ static ALWAYS_INLINE int collective_start(const struct collective *call, struct 
     const struct coll_state *state = call->comm->coll;
 
     if (call->form != FORM_BLOCKING || !state || !state->is_direct[call->kind] || collective_observer ||
-        !shared_suits(call, false))
+        !shared_suits(call, state->arena->cell_bytes, false))
         return collective_start_in_general(call, request);
     count_collective(call->comm, FORM_BLOCKING);
     return shared_collective(state->arena, call);

@@ -26,17 +26,9 @@ struct comparison {
 
 static int pending_transfers;
 
-static bool has_strangers(const struct group *group)
-{
-    if (!group->processes) return MAX(group->first, group_process(group, group->size - 1)) >= job.size;
-    for (int rank = 0; rank < group->size; rank++)
-        if (group->processes[rank] >= job.size) return true;
-    return false;
-}
-
 bool comm_has_strangers(const struct comm *comm)
 {
-    return has_strangers(comm->local) || has_strangers(comm->remote);
+    return MAX(group_highest(comm->local), group_highest(comm->remote)) >= job.size;
 }
 
 /* ---- Comparing ---- */

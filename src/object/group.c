@@ -3,6 +3,10 @@
 #include "base/memory.h"
 #include "runtime/runtime.h"
 
+#include <limits.h>
+
+enum { MOST_DIGITS = 31 };
+
 struct member {
     int process, rank;
 };
@@ -20,6 +24,8 @@ static void destroy(struct object *object)
     struct group *group = (struct group *)object;
 
     object_release(group->session);
+    object_release(group->placement);
+    free(group->digits);
     free(group->members);
     free(group->processes);
     free(group);
@@ -46,18 +52,95 @@ struct group *group_of_range(int first, int stride, int size)
     return group;
 }
 
+/* Whether the first `length` processes come again from `start`, all moved by the same amount. */
+static bool repeats_at(const int *processes, int length, int start, int64_t moved)
+{
+    for (int i = 0; i < length; i++)
+        if (processes[start + i] != processes[i] + moved) return false;
+    return true;
+}
+
+/* Each stride must pass all that the smaller ones reach, so that division finds a rank. */
+static bool strides_nest(const struct digit *digits, int count)
+{
+    for (int i = 0; i < count; i++) {
+        int64_t reach = 0;
+
+        for (int other = 0; other < count; other++)
+            if (other != i && abs(digits[other].stride) <= abs(digits[i].stride))
+                reach += (int64_t)(digits[other].radix - 1) * abs(digits[other].stride);
+        if (reach >= abs(digits[i].stride)) return false;
+    }
+    return true;
+}
+
+/* Returns how many digits describe the processes, or 0 if none do. */
+static int find_digits(const int *processes, int size, struct digit *digits)
+{
+    int count = 0;
+
+    for (int length = 1; length < size; length *= digits[count++].radix) {
+        int stride = processes[length] - processes[0], radix = 1;
+
+        while (radix < size / length && repeats_at(processes, length, radix * length, (int64_t)radix * stride)) radix++;
+        if (radix == 1 || size / length % radix) return 0;
+        digits[count] = (struct digit){radix, stride};
+    }
+    digits[count] = (struct digit){0};
+    return strides_nest(digits, count) ? count : 0;
+}
+
 struct group *group_of_processes(const int *processes, int size)
 {
-    int stride = size > 1 ? processes[1] - processes[0] : 1, regular = 1;
+    if (size <= 2) return group_of_range(size ? processes[0] : 0, size > 1 ? processes[1] - processes[0] : 1, size);
 
-    while (regular < size && processes[regular] - processes[regular - 1] == stride) regular++;
-    if (regular >= size) return group_of_range(size ? processes[0] : 0, stride, size);
+    struct digit digits[MOST_DIGITS + 1];
+    int count = find_digits(processes, size, digits);
+    if (count == 1) return group_of_range(processes[0], digits->stride, size);
 
     struct group *group = group_new(size);
-    group->processes = memory_duplicate(processes, size * sizeof *processes);
+    group->first = processes[0];
+    if (count)
+        group->digits = memory_duplicate(digits, (count + 1) * sizeof *digits);
+    else
+        group->processes = memory_duplicate(processes, size * sizeof *processes);
     for (int rank = 0; rank < size; rank++)
         if (processes[rank] == job.rank) group->rank = rank;
     return group;
+}
+
+int group_highest(const struct group *group)
+{
+    int highest = group->size ? group->first + MAX(group->stride, 0) * (group->size - 1) : -1;
+
+    for (const struct digit *digit = group->digits; digit && digit->radix; digit++)
+        highest += MAX(digit->stride, 0) * (digit->radix - 1);
+    for (int rank = 0; group->processes && rank < group->size; rank++) highest = MAX(highest, group->processes[rank]);
+    return highest;
+}
+
+/* Counts down from the highest process, taking the digits by falling stride. */
+static NOINLINE int rank_by_digits(const struct group *group, int process)
+{
+    int left = group_highest(group) - process, rank = 0;
+
+    for (int above = INT_MAX; left >= 0;) {
+        struct digit next = {0};
+        int weight = 1, its_weight = 0;
+
+        for (const struct digit *digit = group->digits; digit->radix; weight *= digit++->radix) {
+            if (abs(digit->stride) >= above || abs(digit->stride) < abs(next.stride)) continue;
+            next = *digit;
+            its_weight = weight;
+        }
+        if (!next.radix) return left ? MPI_UNDEFINED : rank;
+        above = abs(next.stride);
+
+        int steps = MIN(left / above, next.radix - 1);
+        rank += (next.stride > 0 ? next.radix - 1 - steps : steps) * its_weight;
+        left -= steps * above;
+    }
+    return MPI_UNDEFINED;
 }
 
 static int by_process(const void *a, const void *b)
@@ -65,22 +148,35 @@ static int by_process(const void *a, const void *b)
     return ((const struct member *)a)->process - ((const struct member *)b)->process;
 }
 
+/* Threads may search a group at once. */
+static const struct member *members_of(struct group *group)
+{
+    struct member *known = group->members;
+
+    if (known) return known;
+
+    struct member *members = NEW_ARRAY(struct member, group->size);
+    for (int rank = 0; rank < group->size; rank++) members[rank] = (struct member){group->processes[rank], rank};
+    qsort(members, group->size, sizeof *members, by_process);
+    if (atomic_compare_exchange_strong(&group->members, &known, members)) return members;
+    free(members);
+    return known;
+}
+
+static NOINLINE int rank_by_search(struct group *group, int process)
+{
+    const struct member wanted = {.process = process};
+    const struct member *found = bsearch(&wanted, members_of(group), group->size, sizeof wanted, by_process);
+
+    return found ? found->rank : MPI_UNDEFINED;
+}
+
 int group_rank_of(struct group *group, int process)
 {
-    if (!group->processes) {
-        int distance = process - group->first, rank = distance / group->stride;
-        return distance % group->stride == 0 && rank >= 0 && rank < group->size ? rank : MPI_UNDEFINED;
-    }
-    if (!group->members) {
-        group->members = NEW_ARRAY(struct member, group->size);
-        for (int rank = 0; rank < group->size; rank++)
-            group->members[rank] = (struct member){group->processes[rank], rank};
-        qsort(group->members, group->size, sizeof *group->members, by_process);
-    }
+    if (!group->stride) return group->digits ? rank_by_digits(group, process) : rank_by_search(group, process);
 
-    const struct member wanted = {.process = process};
-    const struct member *found = bsearch(&wanted, group->members, group->size, sizeof wanted, by_process);
-    return found ? found->rank : MPI_UNDEFINED;
+    int distance = process - group->first, rank = distance / group->stride;
+    return distance % group->stride == 0 && rank >= 0 && rank < group->size ? rank : MPI_UNDEFINED;
 }
 
 /* Frees `processes`. */
@@ -98,6 +194,19 @@ struct group *group_include(const struct group *group, const int *ranks, int cou
     int *processes = NEW_ARRAY(int, count);
 
     for (int i = 0; i < count; i++) processes[i] = group_process(group, ranks[i]);
+    return derive(group, processes, count);
+}
+
+struct group *group_include_range(const struct group *group, int first, int stride, int count)
+{
+    if (group->stride) {
+        struct group *part = group_of_range(group_process(group, first), stride * group->stride, count);
+
+        if (count) part->session = object_retain(group->session);
+        return part;
+    }
+    int *processes = NEW_ARRAY(int, count);
+    for (int i = 0; i < count; i++) processes[i] = group_process(group, first + i * stride);
     return derive(group, processes, count);
 }
 

@@ -36,7 +36,7 @@ struct share {
 
 struct assembly {
     struct window *window;
-    struct placement *placement;
+    const struct placement *placement;
     struct team node; /* those that share this rank's segment. The first is its host. */
     struct terms terms;
     bool lists_keys, lists_extents;
@@ -263,7 +263,7 @@ static int merge_among_volunteers(const struct assembly *assembly)
 {
     struct window *window = assembly->window;
     int *ranks = NEW_ARRAY(int, window->size), is_host = assembly->node.rank == 0;
-    struct team hosts = {.members = ranks};
+    struct team hosts = team_of_members(ranks);
     int err = coll_allgather_bytes(window->comm, &is_host, ranks, sizeof is_host);
 
     for (int rank = 0; rank < window->size; rank++) {
@@ -301,7 +301,7 @@ static int assemble(struct assembly *assembly, void *base, struct extent extent)
 /* `ranks` has room for all of the node. A shared window is shared whatever the route of messages. */
 static struct team find_neighbours(const struct window *window, const struct team *node, int *ranks)
 {
-    struct team neighbours = {.members = ranks};
+    struct team neighbours = team_of_members(ranks);
 
     for (int i = 0; i < node->size; i++) {
         int rank = node->size == 1 ? window->rank : team_member(node, i);
@@ -315,7 +315,7 @@ static struct team find_neighbours(const struct window *window, const struct tea
 
 int window_assemble(struct window *window, void *base, struct extent extent)
 {
-    struct placement *placement = placement_of_group(window->comm->local);
+    const struct placement *placement = placement_of_group(window->comm->local);
     int *ranks = NEW_ARRAY(int, placement->node.size);
     struct assembly assembly = {window, placement, find_neighbours(window, &placement->node, ranks),
                                 .share = {extent.size, window_hints_alignment(window->hints)}};
@@ -332,6 +332,5 @@ int window_assemble(struct window *window, void *base, struct extent extent)
 
     int err = assemble(&assembly, base, extent);
     free(ranks);
-    object_release(placement);
     return err;
 }

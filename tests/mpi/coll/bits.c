@@ -62,8 +62,7 @@ static void expect_sums(double *sums, int first, int count, const int *leaders)
 /* The model knows the placement, and nothing of the route, the form, the length or the algorithm. */
 void sums_have_the_documented_bits(void)
 {
-    static const int counts[] = {1, 6, 251, 2600, 40001};
-    static const int one_node[MOST_BLOCKS];
+    static const int counts[] = {1, 6, 251, 2600, 70001};
     int leaders[MOST_BLOCKS] = {0};
     MPI_Comm comm;
 
@@ -83,7 +82,7 @@ void sums_have_the_documented_bits(void)
         expect_sums(sums, 0, count, leaders);
         CALL(&trial, Reduce_scatter_block, reduce_scatter_block, operands, sums, share, MPI_DOUBLE, MPI_SUM);
         trial_complete(&trial);
-        expect_sums(sums, world_rank * share, share, share * world_size < 256 ? leaders : one_node);
+        expect_sums(sums, world_rank * share, share, leaders);
         free(operands);
         free(sums);
     }

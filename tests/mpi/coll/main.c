@@ -55,6 +55,21 @@ static void intracommunicators(void)
     layouts_free();
 }
 
+/* On a node of this size the arena is a tree, and what has only a part of it has small cells. */
+static void a_large_world(void)
+{
+    int part;
+    MPI_Comm comms[] = {MPI_COMM_WORLD, part_of_world((int[]){5, 37, 0}, true, &part)};
+
+    layouts_create();
+    for (int i = 0; i < 2; i++) {
+        for (int barrier = 0; barrier < 32; barrier++) MPI_Barrier(comms[i]);
+        try_everything(comms[i], false, world_size + i * (part + 1), 2);
+    }
+    MPI_Comm_free(&comms[1]);
+    layouts_free();
+}
+
 static void intercommunicators(void)
 {
     layouts_create();
@@ -142,9 +157,10 @@ static void distributed_graph_neighbours(void)
     try_neighbourhood(graph, &edges);
 }
 
-TEST_MAIN(MPI_THREAD_SINGLE, CASE(intracommunicators), CASE(intercommunicators), CASE(cartesian_neighbours),
-          CASE(graph_neighbours), CASE(distributed_graph_neighbours), CASE(sums_have_the_documented_bits),
-          CASE(pairs_with_padding_are_reduced), CASE(no_rank_leaves_a_barrier_early), CASE(many_are_pending_at_once),
+TEST_MAIN(MPI_THREAD_SINGLE, CASE(intracommunicators), CASE(a_large_world), CASE(intercommunicators),
+          CASE(cartesian_neighbours), CASE(graph_neighbours), CASE(distributed_graph_neighbours),
+          CASE(sums_have_the_documented_bits), CASE(pairs_with_padding_are_reduced),
+          CASE(no_rank_leaves_a_barrier_early), CASE(many_are_pending_at_once),
           CASE(persistent_ones_start_in_any_order), CASE(arguments_may_be_freed_while_pending),
           CASE(roots_run_ahead_of_slow_ranks), CASE(more_busy_communicators_than_arenas),
           CASE(forms_never_match_each_other), CASE(addresses_may_be_absolute), CASE(bad_arguments_are_refused),

@@ -27,49 +27,49 @@ static const struct movement {
 };
 
 /* A block is known by its sender, and by which of the sender's it is. */
-struct parcel {
+struct consignment {
     int from, number;
 };
 
 struct plan {
     struct trial *trial;
     const struct movement *movement;
-    struct side send, receive;
-    struct parcel sent[MOST_BLOCKS], received[MOST_BLOCKS];
+    struct half send, receive;
+    struct consignment sent[MOST_BLOCKS], received[MOST_BLOCKS];
     bool send_in_place, receive_in_place;
 };
 
-static int pairs_in(const struct plan *plan, struct parcel parcel)
+static int pairs_in(const struct plan *plan, struct consignment consignment)
 {
     const struct trial *trial = plan->trial;
-    int a = parcel.from, b = parcel.number;
+    int a = consignment.from, b = consignment.number;
 
     /* On an intercommunicator the two directions may differ. */
     if (plan->movement->arrangement == EVEN)
         return trial->scale + (trial->is_inter && a >= (trial->first_local | trial->first_remote));
-    if (trial->in_place && plan->movement->pattern == ALLTOALL && a > b) a = b, b = parcel.from;
+    if (trial->in_place && plan->movement->pattern == ALLTOALL && a > b) a = b, b = consignment.from;
 
     uint64_t draw = trial_draw(trial, LENGTHS, a, b);
     return draw % 5 ? (int)(draw / 5 % (trial->scale + 1)) : 0;
 }
 
-static uint64_t key_of(const struct plan *plan, struct parcel parcel)
+static uint64_t key_of(const struct plan *plan, struct consignment consignment)
 {
-    return trial_draw(plan->trial, CONTENTS, parcel.from, parcel.number) << plan->trial->round;
+    return trial_draw(plan->trial, CONTENTS, consignment.from, consignment.number) << plan->trial->round;
 }
 
 static void sends(struct plan *plan, int number)
 {
-    struct parcel parcel = plan->sent[plan->send.blocks] = (struct parcel){plan->trial->self, number};
+    struct consignment consignment = plan->sent[plan->send.blocks] = (struct consignment){plan->trial->self, number};
 
-    plan->send.pairs[plan->send.blocks++] = pairs_in(plan, parcel);
+    plan->send.pairs[plan->send.blocks++] = pairs_in(plan, consignment);
 }
 
 static void receives(struct plan *plan, int from, int number)
 {
-    struct parcel parcel = plan->received[plan->receive.blocks] = (struct parcel){from, number};
+    struct consignment consignment = plan->received[plan->receive.blocks] = (struct consignment){from, number};
 
-    plan->receive.pairs[plan->receive.blocks++] = pairs_in(plan, parcel);
+    plan->receive.pairs[plan->receive.blocks++] = pairs_in(plan, consignment);
 }
 
 static void plan_among_all(struct plan *plan)
@@ -97,17 +97,17 @@ static void prepare(struct plan *plan)
 
     for (int i = 0; i < plan->send.blocks; i++)
         if (plan->send_in_place)
-            side_fill(&plan->receive, is_alltoall ? i : plan->trial->rank, key_of(plan, plan->sent[i]));
+            half_fill(&plan->receive, is_alltoall ? i : plan->trial->rank, key_of(plan, plan->sent[i]));
         else
-            side_fill(&plan->send, i, key_of(plan, plan->sent[i]));
+            half_fill(&plan->send, i, key_of(plan, plan->sent[i]));
     for (int i = 0; i < plan->receive.blocks && !plan->receive_in_place; i++)
-        if (plan->received[i].from != MPI_PROC_NULL) side_expect(&plan->receive, i, key_of(plan, plan->received[i]));
+        if (plan->received[i].from != MPI_PROC_NULL) half_expect(&plan->receive, i, key_of(plan, plan->received[i]));
 }
 
 static int call(struct plan *plan)
 {
     struct trial *trial = plan->trial;
-    const struct side *send = &plan->send, *receive = &plan->receive, *either = trial->is_root ? send : receive;
+    const struct half *send = &plan->send, *receive = &plan->receive, *either = trial->is_root ? send : receive;
     enum arrangement arrangement = plan->movement->arrangement;
     int root = trial->root_argument;
 
@@ -120,7 +120,7 @@ static int call(struct plan *plan)
 
 #define SEND from, has_send ? send->count : -1, send_type
 #define RECEIVE to, has_receive ? receive->count : -1, receive_type
-#define ARRAYS(side, width) has_##side ? side->width##counts : NULL, has_##side ? side->width##displacements : NULL
+#define ARRAYS(half, width) has_##half ? half->width##counts : NULL, has_##half ? half->width##displacements : NULL
 #define ALLGATHERV(width) SEND, to, ARRAYS(receive, width), receive_type
 #define GATHERV(width) ALLGATHERV(width), root
 #define SCATTERV(width) from, ARRAYS(send, width), send_type, RECEIVE, root
@@ -155,11 +155,11 @@ static int call(struct plan *plan)
     }
 }
 
-static void lay_out(struct plan *plan, struct side *side, bool is_single)
+static void lay_out(struct plan *plan, struct half *half, bool is_single)
 {
-    uint64_t draw = trial_draw(plan->trial, LAYOUT, plan->trial->self, side == &plan->send);
+    uint64_t draw = trial_draw(plan->trial, LAYOUT, plan->trial->self, half == &plan->send);
 
-    side_lay_out(side, is_single ? EVEN : plan->movement->arrangement, draw % LAYOUTS, draw);
+    half_lay_out(half, is_single ? EVEN : plan->movement->arrangement, draw % LAYOUTS, draw);
 }
 
 static void carry_out(struct plan *plan)
@@ -173,11 +173,11 @@ static void carry_out(struct plan *plan)
         prepare(plan);
         if (trial->round == 0) EXPECT_EQUAL(call(plan), MPI_SUCCESS);
         trial_complete(trial);
-        side_verify(&plan->send, trial, plan->movement->name);
-        side_verify(&plan->receive, trial, plan->movement->name);
+        half_verify(&plan->send, trial, plan->movement->name);
+        half_verify(&plan->receive, trial, plan->movement->name);
     }
-    side_free(&plan->send);
-    side_free(&plan->receive);
+    half_free(&plan->send);
+    half_free(&plan->receive);
 }
 
 void try_movement(struct trial *trial, int which)

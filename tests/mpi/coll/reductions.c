@@ -18,11 +18,11 @@ static void combine_pair(enum operation operation, unsigned first, unsigned seco
 
 static void combine_items(enum operation operation, const unsigned *in, unsigned *inout, int count, MPI_Datatype type)
 {
-    struct side shape = {.layouts = {LAYOUT_PAIRS}};
+    struct half shape = {.layouts = {LAYOUT_PAIRS}};
 
     while (layout_types[shape.layouts[0]] != type) shape.layouts[0]++;
     for (int i = 0; i < count; i++) {
-        int first = side_place(&shape, 0, 2 * i), second = side_place(&shape, 0, 2 * i + 1);
+        int first = half_place(&shape, 0, 2 * i), second = half_place(&shape, 0, 2 * i + 1);
 
         combine_pair(operation, in[first], in[second], &inout[first], &inout[second]);
     }
@@ -43,7 +43,7 @@ struct plan {
     enum kind kind;
     enum operation operation;
     MPI_Op op;
-    struct side input, result, shares;
+    struct half input, result, shares;
     int first_pair, wanted, ranks; /* which part of the vector this rank gets, and from how many ranks */
     bool in_place;
 };
@@ -55,14 +55,14 @@ static uint64_t key_of(const struct trial *trial, int rank)
 
 static void expect_result(struct plan *plan)
 {
-    struct side *result = &plan->result;
+    struct half *result = &plan->result;
 
     for (int rank = 0; rank < plan->ranks; rank++) {
         uint64_t key = key_of(plan->trial, plan->trial->first_remote + rank);
 
         for (int pair = 0; pair < plan->wanted; pair++) {
-            unsigned *first = &result->expected[side_place(result, 0, 2 * pair)];
-            unsigned *second = &result->expected[side_place(result, 0, 2 * pair + 1)];
+            unsigned *first = &result->expected[half_place(result, 0, 2 * pair)];
+            unsigned *second = &result->expected[half_place(result, 0, 2 * pair + 1)];
             unsigned next[] = {value_of(key, 2 * (plan->first_pair + pair)),
                                value_of(key, 2 * (plan->first_pair + pair) + 1)};
 
@@ -136,20 +136,20 @@ void try_reduction(struct trial *trial, int which)
     plan.input.pairs[0] = plan.wanted = 3 * trial->scale;
     if (which == REDUCE_SCATTER || which == REDUCE_SCATTER_BLOCK) share_out(&plan);
     plan.result.pairs[0] = plan.in_place ? plan.input.pairs[0] : plan.wanted;
-    side_lay_out(&plan.input, EVEN, layout, 0);
-    side_lay_out(&plan.result, EVEN, layout, 0);
-    side_lay_out(&plan.shares, EVEN, layout, 0);
+    half_lay_out(&plan.input, EVEN, layout, 0);
+    half_lay_out(&plan.result, EVEN, layout, 0);
+    half_lay_out(&plan.shares, EVEN, layout, 0);
 
     for (; trial_has_round(trial); trial->round++) {
-        side_fill(plan.in_place ? &plan.result : &plan.input, 0, key_of(trial, trial->self));
+        half_fill(plan.in_place ? &plan.result : &plan.input, 0, key_of(trial, trial->self));
         expect_result(&plan);
         if (trial->round == 0) EXPECT_EQUAL(call(&plan), MPI_SUCCESS);
         trial_complete(trial);
-        side_verify(&plan.input, trial, names[which]);
-        side_verify(&plan.result, trial, names[which]);
+        half_verify(&plan.input, trial, names[which]);
+        half_verify(&plan.result, trial, names[which]);
     }
     if (plan.operation != SUM) MPI_Op_free(&plan.op);
-    side_free(&plan.input);
-    side_free(&plan.result);
-    side_free(&plan.shares);
+    half_free(&plan.input);
+    half_free(&plan.result);
+    half_free(&plan.shares);
 }

@@ -89,70 +89,70 @@ void trial_complete(struct trial *trial)
     if (trial->form != BLOCKING) MPI_Wait(&trial->request, MPI_STATUS_IGNORE);
 }
 
-static void describe_block(struct side *side, int block, bool in_bytes)
+static void describe_block(struct half *half, int block, bool in_bytes)
 {
-    enum layout layout = side->layouts[block];
+    enum layout layout = half->layouts[block];
     int extent = layout == LAYOUT_INTS ? 1 : shapes[layout].stride;
 
-    side->wide_counts[block] = side->counts[block] = side->pairs[block] * (layout == LAYOUT_INTS ? 2 : 1);
-    side->displacements[block] = in_bytes ? side->starts[block] * (int)sizeof(int) : side->starts[block] / extent;
-    side->wide_displacements[block] = side->displacements[block];
-    side->types[block] = in_bytes && !side->pairs[block] ? MPI_DATATYPE_NULL : layout_types[layout];
+    half->wide_counts[block] = half->counts[block] = half->pairs[block] * (layout == LAYOUT_INTS ? 2 : 1);
+    half->displacements[block] = in_bytes ? half->starts[block] * (int)sizeof(int) : half->starts[block] / extent;
+    half->wide_displacements[block] = half->displacements[block];
+    half->types[block] = in_bytes && !half->pairs[block] ? MPI_DATATYPE_NULL : layout_types[layout];
 }
 
-void side_lay_out(struct side *side, enum arrangement arrangement, enum layout layout, uint64_t seed)
+void half_lay_out(struct half *half, enum arrangement arrangement, enum layout layout, uint64_t seed)
 {
     bool is_scattered = arrangement != EVEN && random_below(&seed, 2);
 
-    side->length = 0;
-    for (int i = 0; i < side->blocks; i++) {
-        int block = is_scattered ? side->blocks - 1 - i : i;
+    half->length = 0;
+    for (int i = 0; i < half->blocks; i++) {
+        int block = is_scattered ? half->blocks - 1 - i : i;
 
-        side->layouts[block] = arrangement == TYPED ? (enum layout)random_below(&seed, LAYOUTS) : layout;
-        side->starts[block] = side->length + (is_scattered ? MARGIN * random_below(&seed, 2) : 0);
-        side->length = side->starts[block] + side->pairs[block] * shapes[side->layouts[block]].stride;
-        describe_block(side, block, arrangement == TYPED);
+        half->layouts[block] = arrangement == TYPED ? (enum layout)random_below(&seed, LAYOUTS) : layout;
+        half->starts[block] = half->length + (is_scattered ? MARGIN * random_below(&seed, 2) : 0);
+        half->length = half->starts[block] + half->pairs[block] * shapes[half->layouts[block]].stride;
+        describe_block(half, block, arrangement == TYPED);
     }
-    side->count = side->blocks ? side->counts[0] : 0;
-    side->type = layout_types[layout];
-    side->length += MARGIN;
-    side->memory = memset(malloc(side->length * sizeof(int)), GUARD, side->length * sizeof(int));
-    side->expected = memset(malloc(side->length * sizeof(int)), GUARD, side->length * sizeof(int));
+    half->count = half->blocks ? half->counts[0] : 0;
+    half->type = layout_types[layout];
+    half->length += MARGIN;
+    half->memory = memset(malloc(half->length * sizeof(int)), GUARD, half->length * sizeof(int));
+    half->expected = memset(malloc(half->length * sizeof(int)), GUARD, half->length * sizeof(int));
 }
 
-void side_free(struct side *side)
+void half_free(struct half *half)
 {
-    free(side->memory);
-    free(side->expected);
+    free(half->memory);
+    free(half->expected);
 }
 
-int side_place(const struct side *side, int block, int index)
+int half_place(const struct half *half, int block, int index)
 {
-    enum layout layout = side->layouts[block];
+    enum layout layout = half->layouts[block];
 
-    return side->starts[block] + index / 2 * shapes[layout].stride +
+    return half->starts[block] + index / 2 * shapes[layout].stride +
            (index % 2 ? shapes[layout].second : shapes[layout].first);
 }
 
-void side_fill(struct side *side, int block, uint64_t key)
+void half_fill(struct half *half, int block, uint64_t key)
 {
-    for (int i = 0; i < 2 * side->pairs[block]; i++) {
-        int place = side_place(side, block, i);
+    for (int i = 0; i < 2 * half->pairs[block]; i++) {
+        int place = half_place(half, block, i);
 
-        side->memory[place] = side->expected[place] = value_of(key, i);
+        half->memory[place] = half->expected[place] = value_of(key, i);
     }
 }
 
-void side_expect(struct side *side, int block, uint64_t key)
+void half_expect(struct half *half, int block, uint64_t key)
 {
-    for (int i = 0; i < 2 * side->pairs[block]; i++) side->expected[side_place(side, block, i)] = value_of(key, i);
+    for (int i = 0; i < 2 * half->pairs[block]; i++) half->expected[half_place(half, block, i)] = value_of(key, i);
 }
 
-void side_verify(const struct side *side, const struct trial *trial, const char *name)
+void half_verify(const struct half *half, const struct trial *trial, const char *name)
 {
-    for (int i = 0; i < side->length; i++)
-        if (side->memory[i] != side->expected[i])
+    for (int i = 0; i < half->length; i++)
+        if (half->memory[i] != half->expected[i])
             FAIL("%s, form %d%s, scale %d, root %d, rank %d of %d facing %d: int %d is %#x, not %#x", name, trial->form,
                  trial->in_place ? " in place" : "", trial->scale, trial->root, trial->rank, trial->size,
-                 trial->remote_size, i, side->memory[i], side->expected[i]);
+                 trial->remote_size, i, half->memory[i], half->expected[i]);
 }

@@ -4,7 +4,7 @@
 
 #include "support/expect.h"
 
-enum { MOST_BLOCKS = 32 };
+enum { MOST_BLOCKS = 128 };
 
 enum form { BLOCKING, NONBLOCKING, PERSISTENT, FORMS };
 
@@ -41,10 +41,10 @@ extern MPI_Datatype layout_types[LAYOUTS];
 void layouts_create(void);
 void layouts_free(void);
 
-/* The arguments of one side of a call, in all widths, with memory that has guards in its gaps. */
+/* The arguments of one half of a call, sending or receiving, in all widths, with memory that has guards in its gaps. */
 enum arrangement { EVEN, UNEVEN, TYPED };
 
-struct side {
+struct half {
     int blocks, length;
     unsigned *memory, *expected;
     int pairs[MOST_BLOCKS], starts[MOST_BLOCKS];
@@ -57,16 +57,16 @@ struct side {
 };
 
 /* The caller has set `blocks` and `pairs`. */
-void side_lay_out(struct side *side, enum arrangement arrangement, enum layout layout, uint64_t seed);
-void side_free(struct side *side);
+void half_lay_out(struct half *half, enum arrangement arrangement, enum layout layout, uint64_t seed);
+void half_free(struct half *half);
 
 /* Where int `index` of a block is. */
-int side_place(const struct side *side, int block, int index);
+int half_place(const struct half *half, int block, int index);
 
 /* Sets both the memory and what is expected of it. */
-void side_fill(struct side *side, int block, uint64_t key);
-void side_expect(struct side *side, int block, uint64_t key);
-void side_verify(const struct side *side, const struct trial *trial, const char *name);
+void half_fill(struct half *half, int block, uint64_t key);
+void half_expect(struct half *half, int block, uint64_t key);
+void half_verify(const struct half *half, const struct trial *trial, const char *name);
 
 static inline unsigned value_of(uint64_t key, int index)
 {

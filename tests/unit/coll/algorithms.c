@@ -32,10 +32,10 @@ static void a_bad_name_lists_the_good_ones(void)
 
 static void nodes_are_ordered_by_their_lowest_rank(void)
 {
-    struct placement *placement = placement_new(4, 6, (int[]){70, 3, 70, -1, 3, 3});
+    struct placement *placement = placement_new(4, layout_of_hosts((int[]){5, 3, 5, 0, 3, 3}, 6));
     struct tiers tiers = placement_tiers(placement, 4);
 
-    CU_ASSERT(placement->tiered && !placement->in_blocks);
+    CU_ASSERT(placement->tiered && !placement->nodes.is_in_blocks);
     CU_ASSERT(placement->node.rank == 1 && placement->node.size == 3);
     CU_ASSERT(!memcmp(placement->node.members, (int[]){1, 4, 5}, 3 * sizeof(int)));
     CU_ASSERT(placement->leaders.rank == 1 && placement->leaders.size == 3);
@@ -45,5 +45,23 @@ static void nodes_are_ordered_by_their_lowest_rank(void)
     object_release(placement);
 }
 
-UNIT_TESTS(UNIT(lists_are_read_as_people_type_them), UNIT(a_bad_name_lists_the_good_ones),
-           UNIT(nodes_are_ordered_by_their_lowest_rank))
+static void regular_placements_keep_no_tables(void)
+{
+    static const char *const maps[] = {"(vector,(0,8192,128))", "(vector,(0,8192,1))"};
+
+    for (int cyclic = 0; cyclic < 2; cyclic++) {
+        struct layout nodes;
+
+        CU_ASSERT_FATAL(layout_read(maps[cyclic], (1 << 20) - 5, &nodes));
+
+        struct placement *placement = placement_new(8193, nodes);
+        CU_ASSERT(!placement->node.members && !placement->leaders.members && !placement->starts);
+        CU_ASSERT_EQUAL(team_member(&placement->node, 2), cyclic ? 16385 : 8194);
+        CU_ASSERT_EQUAL(team_member(&placement->leaders, 3), cyclic ? 3 : 384);
+        CU_ASSERT_EQUAL(placement_start(placement, 8191), (1 << 20) - 5 - (cyclic ? 127 : 123));
+        object_release(placement);
+    }
+}
+
+UNIT_TESTS(UNIT(regular_placements_keep_no_tables), UNIT(lists_are_read_as_people_type_them),
+           UNIT(a_bad_name_lists_the_good_ones), UNIT(nodes_are_ordered_by_their_lowest_rank))

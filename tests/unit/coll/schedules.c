@@ -1,8 +1,8 @@
 /* Checks the schedule builders without processes, for right results, rounds and bytes. */
 #include "base/memory.h"
 #include "base/settings.h"
+#include "cluster.h"
 #include "support/unit.h"
-#include "world.h"
 
 #include <stdio.h>
 
@@ -108,15 +108,16 @@ static struct origin by_tree(struct origin *operands, int count)
 static struct origin reduced(MPI_Count offset, bool by_node)
 {
     struct origin *sums = NEW_ARRAY(struct origin, world.size), *operands = NEW_ARRAY(struct origin, world.size);
-    int node_size = by_node ? world.node_size : 1, nodes = (world.size + node_size - 1) / node_size;
-    int stride = by_node && world.cyclic ? nodes : 1;
+    int nodes = 0;
 
-    for (int node = 0; node < nodes; node++) {
+    for (int placed = 0; placed < world.size; nodes++) {
         int count = 0;
 
-        for (int rank = stride > 1 ? node : node * node_size; rank < world.size && count < node_size; rank += stride)
-            operands[count++] = origin_of_input(rank, offset);
-        sums[node] = by_tree(operands, count);
+        if (!by_node || world.node_size == 1) operands[count++] = origin_of_input(nodes, offset);
+        for (int rank = 0; by_node && world.node_size > 1 && rank < world.size; rank++)
+            if (world_node_of(rank) == nodes) operands[count++] = origin_of_input(rank, offset);
+        sums[nodes] = by_tree(operands, count);
+        placed += count;
     }
     struct origin sum = by_tree(sums, nodes);
     free(sums);
@@ -146,7 +147,7 @@ static bool is_right(struct origin origin, int rank, MPI_Count offset)
     case COLL_ALLTOALL: return origin.shape == origin_of_input(block, own).shape;
     case COLL_SCAN: return is_prefix(origin, rank + 1, offset);
     case COLL_EXSCAN: return is_prefix(origin, rank, offset);
-    case COLL_REDUCE_SCATTER: return origin.shape == reduced(own, by_node && !strcmp(algorithm, "allreduce")).shape;
+    case COLL_REDUCE_SCATTER: return origin.shape == reduced(own, by_node).shape;
     default: return origin.shape == reduced(offset, by_node).shape;
     }
 }
@@ -172,26 +173,50 @@ static void check_every_rank(void)
     for (int rank = 0; rank < world.size; rank++) {
         require(world_is_careful(rank, result_bytes(rank)), "touches memory that it should not", rank);
         check_some_byte(rank);
-        for (MPI_Count offset = 0; world.size <= 9 && offset < result_bytes(rank); offset++) check_byte(rank, offset);
+        for (MPI_Count offset = 0; world.size <= 9 && world.bytes < 100 && offset < result_bytes(rank); offset++)
+            check_byte(rank, offset);
+    }
+}
+
+static void check_small_jobs(enum collective_kind kind, const char *forced)
+{
+    for (int size = 1; size <= 35; size++) {
+        for (int variant = 0; variant < 4; variant++) {
+            enter(forced, (struct world){kind, size, .bytes = 1 + random_below(&seed, has_blocks(kind) ? 3 : 3 * size),
+                                         .node_size = variant ? 2 + random_below(&seed, 11) : 1, .mapping = variant % 3,
+                                         .in_place = may_be_in_place(kind) && random_below(&seed, 2)});
+            check_every_rank();
+        }
     }
 }
 
 static void small_jobs_are_right_everywhere(void)
 {
-    for (const struct promise *promise = promises; promise < promises + COUNT_OF(promises); promise++) {
-        for (int size = 1; size <= 35; size++) {
-            for (int variant = 0; variant < 3; variant++) {
-                struct world small = {promise->kind,
-                                      size,
-                                      0,
-                                      1 + random_below(&seed, has_blocks(promise->kind) ? 3 : 3 * size),
-                                      variant ? 2 + random_below(&seed, 6) : 1,
-                                      variant == 2,
-                                      may_be_in_place(promise->kind) && random_below(&seed, 2)};
+    for (const struct promise *promise = promises; promise < promises + COUNT_OF(promises); promise++)
+        check_small_jobs(promise->kind, promise->algorithm);
+    check_small_jobs(COLL_ALLTOALL, "nodes");
+    check_small_jobs(COLL_GATHER, "nodes");
+    check_small_jobs(COLL_SCATTER, "nodes");
+}
 
-                enter(promise->algorithm, small);
-                check_every_rank();
-            }
+static void bundles_are_right_among_many_nodes(void)
+{
+    static const enum collective_kind kinds[] = {COLL_ALLTOALL, COLL_GATHER, COLL_SCATTER};
+
+    for (int i = 0; i < 9; i++) {
+        enter("nodes", (struct world){kinds[i / 3], 61, .bytes = 2, .node_size = 3, .mapping = i % 3});
+        check_every_rank();
+    }
+}
+
+static void long_data_is_right_in_segments(void)
+{
+    for (int size = 3; size <= 20; size++) {
+        for (enum collective_kind kind = COLL_BCAST; kind <= COLL_ALLREDUCE; kind++) {
+            enter("auto", (struct world){kind, size, .bytes = (1 << 20) + random_below(&seed, 3 << 20),
+                                         .node_size = 2 + size % 4, .mapping = size % 3,
+                                         .in_place = may_be_in_place(kind) && size % 2});
+            check_every_rank();
         }
     }
 }
@@ -266,16 +291,52 @@ static void defaults_move_few_bytes_when_long(void)
 
 static void one_rank_speaks_for_each_node(void)
 {
-    static const enum collective_kind kinds[] = {COLL_BARRIER, COLL_BCAST, COLL_REDUCE, COLL_ALLREDUCE, COLL_ALLGATHER};
+    static const enum collective_kind kinds[] = {COLL_BARRIER,   COLL_BCAST,     COLL_REDUCE,
+                                                 COLL_ALLREDUCE, COLL_ALLGATHER, COLL_SCATTER};
 
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         int speakers = 0;
 
-        enter("auto", (struct world){kinds[i], 65536, .bytes = 1, .node_size = 128, .cyclic = i % 2});
+        enter("auto", (struct world){kinds[i], 65536, .bytes = 1, .node_size = 128, .mapping = i % 2});
         check_some_byte(world.root);
         for (int rank = 0; rank < world.size; rank++)
             if (world_node_of(rank) == world_node_of(world.root)) speakers += world_cost_of(rank).messages_off_node > 0;
         require(speakers == (kinds[i] != COLL_REDUCE), "several ranks of its node talk to others", world.root);
+    }
+}
+
+static void an_alltoall_has_one_partner_on_each_other_node(void)
+{
+    enter("auto", (struct world){COLL_ALLTOALL, 65536, .bytes = 1024, .node_size = 128});
+
+    struct cost cost = world_cost_of(world.root);
+    CU_ASSERT_EQUAL(cost.messages_off_node, 511);
+    CU_ASSERT_EQUAL(cost.bytes_off_node, (65536 - 128) * 1024);
+}
+
+static double simulated(const char *forced, struct world entered)
+{
+    enter(forced, entered);
+    return cluster_time(&world);
+}
+
+static void the_model_gives_what_it_states(void)
+{
+    struct world two = {COLL_BCAST, 2, .bytes = 1250000, .node_size = 1};
+
+    /* The overhead, an offer, an answer, and the data with its gap and latency. */
+    CU_ASSERT_DOUBLE_EQUAL(simulated("auto", two), 0.15 + 1.5 + 1.5 + 0.05 + 100 + 1.5, 1e-6);
+}
+
+static void defaults_are_near_the_best_on_the_model(void)
+{
+    for (const struct promise *promise = promises; promise < promises + COUNT_OF(promises); promise++) {
+        for (MPI_Count bytes = 8; bytes <= (has_blocks(promise->kind) ? 1 << 15 : 1 << 21); bytes *= 64) {
+            struct world cluster = {promise->kind, 128, .bytes = bytes, .node_size = 16};
+            double forced = simulated(promise->algorithm, cluster);
+
+            require(simulated("auto", cluster) <= 2 * forced, "another algorithm is twice as fast", 0);
+        }
     }
 }
 
@@ -285,7 +346,7 @@ static void reproducible_reductions_ignore_placement(void)
     for (int size = 2; size <= 40; size++) {
         for (enum collective_kind kind = COLL_REDUCE; kind <= COLL_REDUCE_SCATTER; kind++) {
             enter("auto", (struct world){kind, size, .bytes = 1 << random_below(&seed, 19), .node_size = 3,
-                                         .cyclic = size % 2});
+                                         .mapping = size % 2});
             check_some_byte(world.root);
         }
         enter("auto", (struct world){COLL_SCAN, size, .bytes = 1, .node_size = 1});
@@ -310,4 +371,6 @@ static void offsets_pass_4_gib(void)
 UNIT_TESTS(UNIT(small_jobs_are_right_everywhere), UNIT(large_jobs_keep_their_promises),
            UNIT(defaults_take_few_rounds_when_short), UNIT(defaults_move_few_bytes_when_long),
            UNIT(one_rank_speaks_for_each_node), UNIT(reproducible_reductions_ignore_placement),
-           UNIT(offsets_pass_4_gib))
+           UNIT(offsets_pass_4_gib), UNIT(bundles_are_right_among_many_nodes), UNIT(long_data_is_right_in_segments),
+           UNIT(an_alltoall_has_one_partner_on_each_other_node), UNIT(the_model_gives_what_it_states),
+           UNIT(defaults_are_near_the_best_on_the_model))

@@ -1,51 +1,45 @@
 #include "world.h"
 
 #include "base/memory.h"
-#include "support/unit.h"
+#include "support/random.h"
 
 /* Addresses that are never touched, and that no allocator gives out. */
 #define INPUT (UINT64_C(1) << 60)
 #define RESULT (UINT64_C(1) << 61)
 
 static struct world world;
-static struct placement *first_placement; /* rank 0's */
-static int *nodes, *node_members, *node_starts;
+static int *nodes;
+static struct layout layout;
+
+static uint64_t mixed(uint64_t value)
+{
+    return random_next(&value);
+}
 
 int world_node_of(int rank)
 {
-    int count = (world.size + world.node_size - 1) / world.node_size;
-
-    return world.cyclic ? rank % count : rank / world.node_size;
+    return nodes[rank];
 }
 
 void world_enter(const struct world *entered)
 {
+    int count = (entered->size + entered->node_size - 1) / entered->node_size;
+
     world = *entered;
     nodes = memory_resize(nodes, world.size, sizeof *nodes);
-    for (int rank = 0; rank < world.size; rank++) nodes[rank] = world_node_of(rank);
-    object_release(first_placement);
-    first_placement = placement_new(0, world.size, nodes);
-
-    node_members = memory_resize(node_members, world.size, sizeof *node_members);
-    free(node_starts);
-    node_starts = NEW_ARRAY(int, world.size + 2);
-    for (int rank = 0; rank < world.size; rank++) node_starts[nodes[rank] + 2]++;
-    for (int node = 0; node < world.size; node++) node_starts[node + 2] += node_starts[node + 1];
-    for (int rank = 0; rank < world.size; rank++) node_members[node_starts[nodes[rank] + 1]++] = rank;
+    for (int rank = 0; rank < world.size; rank++)
+        nodes[rank] = world.mapping == IN_BLOCKS ? rank / world.node_size
+                      : world.mapping == CYCLIC  ? rank % count
+                                                 : (int)(mixed(rank + world.size) % count);
+    layout_free(&layout);
+    layout = layout_of_hosts(nodes, world.size);
+    for (int rank = 0; rank < world.size; rank++) nodes[rank] = layout_node_of(&layout, rank);
 }
 
-/* What placement_new gives, in less time. */
-static struct placement placement_of(int rank)
+static struct placement *placement_of(int rank)
 {
-    struct placement placement = *first_placement;
-    int node = nodes[rank];
-
-    placement.all.rank = rank;
-    placement.leaders.rank = node;
-    placement.node =
-        (struct team){.size = node_starts[node + 1] - node_starts[node], .members = node_members + node_starts[node]};
-    while (placement.node.members[placement.node.rank] != rank) placement.node.rank++;
-    return placement;
+    if (world.ignores_nodes) return placement_new(rank, layout_of_one_node(world.size));
+    return placement_new(rank, layout.run ? layout : layout_of_hosts(nodes, world.size));
 }
 
 static bool is_reduction(void)
@@ -54,23 +48,19 @@ static bool is_reduction(void)
            world.kind == COLL_SCAN || world.kind == COLL_EXSCAN;
 }
 
-static void build(int rank, struct schedule *schedule)
+void world_build(int rank, struct schedule *schedule)
 {
     static struct op sum = {.commutative = true};
-    struct placement placement = placement_of(rank);
+    struct placement *placement = placement_of(rank);
     struct collective call = {.kind = world.kind, .root = world.root, .op = is_reduction() ? &sum : NULL};
 
     call.send.first = buffer_of_bytes((void *)INPUT, world.bytes);
     call.receive.first = buffer_of_bytes((void *)RESULT, world.bytes);
     if (world.in_place) call.send.first.address = is_reduction() ? (void *)RESULT : MPI_IN_PLACE;
     schedule_init(schedule, call.op, NULL);
-    build_collective(schedule, &call, &placement);
-    if (schedule->error) CU_FAIL("no memory for a schedule");
-}
-
-static uint64_t mixed(uint64_t value)
-{
-    return random_next(&value);
+    build_collective(schedule, &call, placement);
+    object_release(placement);
+    if (schedule->error) abort();
 }
 
 struct origin origin_of_input(int rank, MPI_Count offset)
@@ -120,7 +110,7 @@ static struct origin trace_message(const struct schedule *schedule, int rank, in
     struct schedule *peers = memory_allocate(sizeof *peers);
     struct origin origin = {0};
 
-    build(peer, peers);
+    world_build(peer, peers);
 
     int send = counterpart(schedule, rank, index, peers);
     if (send >= 0) origin = trace(peers, peer, send, (uintptr_t)peers->steps[send].data.address + offset);
@@ -152,7 +142,7 @@ struct origin world_trace(int rank, MPI_Count offset)
 {
     struct schedule schedule;
 
-    build(rank, &schedule);
+    world_build(rank, &schedule);
 
     struct origin origin = trace(&schedule, rank, schedule.count, RESULT + offset);
     schedule_clear(&schedule);
@@ -171,7 +161,7 @@ static void listen(const struct schedule *schedule, int rank, int before, int *e
         if (schedule->steps[i].kind != STEP_RECEIVE) continue;
 
         struct schedule peers;
-        build(schedule->steps[i].peer, &peers);
+        world_build(schedule->steps[i].peer, &peers);
 
         int send = counterpart(schedule, rank, i, &peers);
         if (send >= 0) listen(&peers, schedule->steps[i].peer, send, explored);
@@ -184,7 +174,7 @@ int world_heard_by(int rank)
     int *explored = NEW_ARRAY(int, world.size), heard = 0;
     struct schedule schedule;
 
-    build(rank, &schedule);
+    world_build(rank, &schedule);
     listen(&schedule, rank, schedule.count, explored);
     schedule_clear(&schedule);
     for (int i = 0; i < world.size; i++) heard += explored[i] > 0;
@@ -197,13 +187,14 @@ struct cost world_cost_of(int rank)
     struct schedule schedule;
     struct cost cost = {0};
 
-    build(rank, &schedule);
+    world_build(rank, &schedule);
     for (const struct step *step = schedule.steps; step < schedule.steps + schedule.count; step++) {
         cost.waits += step->kind == STEP_WAIT;
         if (step->kind == STEP_RECEIVE) cost.bytes_received += step->data.count;
         if (step->kind != STEP_SEND) continue;
         cost.bytes_sent += step->data.count;
         cost.messages_off_node += nodes[step->peer] != nodes[rank];
+        cost.bytes_off_node += nodes[step->peer] != nodes[rank] ? step->data.count : 0;
     }
     schedule_clear(&schedule);
     return cost;
@@ -234,7 +225,7 @@ bool world_finishes(void)
     struct schedule *schedules = NEW_ARRAY(struct schedule, world.size);
     int *rounds = NEW_ARRAY(int, world.size), finished = 0;
 
-    for (int rank = 0; rank < world.size; rank++) build(rank, &schedules[rank]);
+    for (int rank = 0; rank < world.size; rank++) world_build(rank, &schedules[rank]);
     for (bool moved = true; moved;) {
         moved = false;
         for (int rank = 0; rank < world.size; rank++) {
@@ -270,15 +261,28 @@ static bool disturbs(const struct step *step, const struct step *transfer)
            (step->kind == STEP_COMBINE && overlaps(busy, (uintptr_t)step->right, step->data.count));
 }
 
+static bool keeps_off_fork(const struct step *fork)
+{
+    const struct step *end = fork + 1 + fork->peer;
+
+    for (const struct step *later = end; later->kind != STEP_JOIN; later++)
+        for (const struct step *step = fork + 1; step < end; step++)
+            if (is_transfer(step) && later->kind != STEP_WAIT &&
+                (disturbs(later, step) || (is_transfer(later) && later->peer == step->peer)))
+                return false;
+    return true;
+}
+
 bool world_is_careful(int rank, MPI_Count result_bytes)
 {
     struct schedule schedule;
     bool careful = true;
 
-    build(rank, &schedule);
+    world_build(rank, &schedule);
     for (int i = 0; i < schedule.count; i++) {
         const struct step *step = &schedule.steps[i];
 
+        if (step->kind == STEP_FORK) careful &= keeps_off_fork(step);
         if (writes(step))
             careful &= !overlaps(&step->data, INPUT, INPUT) && !overlaps(&step->data, RESULT + result_bytes, INPUT);
         for (int later = i + 1, end = end_of_round(&schedule, i); is_transfer(step) && later < end; later++)

@@ -8,7 +8,9 @@ struct world {
     int size, root;
     MPI_Count bytes; /* of a block, or of the whole vector where there are no blocks */
     int node_size;   /* 1 puts each rank on a node of its own */
-    bool cyclic, in_place;
+    enum { IN_BLOCKS, CYCLIC, SCATTERED } mapping;
+    bool in_place;
+    bool ignores_nodes; /* the schedules are built as if each rank had a node of its own */
 };
 
 /* Where a byte came from. `shape` depends on how operands were grouped, `order` only on their order. */
@@ -19,12 +21,13 @@ struct origin {
 
 struct cost {
     int waits;
-    MPI_Count bytes_sent, bytes_received, messages_off_node;
+    MPI_Count bytes_sent, bytes_received, messages_off_node, bytes_off_node;
 };
 
 /* The other functions are about the world that was entered last. */
 void world_enter(const struct world *world);
 int world_node_of(int rank);
+void world_build(int rank, struct schedule *schedule);
 
 struct origin origin_of_input(int rank, MPI_Count offset);
 struct origin origin_combined(struct origin left, struct origin right);
@@ -40,5 +43,6 @@ struct cost world_cost_of(int rank);
 /* Whether every rank finishes when no send ends before its receive begins. */
 bool world_finishes(void);
 
-/* Whether a rank keeps off the memory of its unfinished transfers, and writes neither its input nor past its result. */
+/* Whether a rank keeps off the memory of its unfinished transfers and forks, and writes neither its input nor past its
+ * result. */
 bool world_is_careful(int rank, MPI_Count result_bytes);

@@ -1,4 +1,4 @@
-/* Reduction operations, and reducing locally. */
+/* Reduction ops, and reducing locally. */
 #include "api/check.h"
 #include "base/memory.h"
 #include "datatype/op.h"

@@ -1,0 +1,40 @@
+"""Jobs that lose ranks under --keep-going. $SEEDS, such as 1-1000, chooses others than the few that CI runs."""
+
+import os
+import unittest
+
+from harness import BUILD, SOURCE, LaunchTest
+
+ROUTE = os.environ["ROUTE"]
+PROGRAMS = BUILD / "tests/system/failures"
+FIRST, LAST = map(int, os.environ.get("SEEDS", "1-4").split("-"))
+SEEDS = range(FIRST, LAST + 1)
+
+ALGORITHMS = (
+    "",
+    "bcast=scatter,reduce=halving,allreduce=halving,reduce_scatter=halving,allgather=ring,scan=chain,exscan=chain",
+    "reduce=pairwise,allreduce=pairwise,alltoall=bruck,gather=binomial,scatter=binomial",
+    "alltoall=nodes,gather=nodes,scatter=nodes",
+)
+
+
+class Deaths(LaunchTest):
+    def run_job(self, ranks, program, *arguments, env=None):
+        on_route = SOURCE / "tests/support/on-route"
+        command = (on_route, BUILD / "bin", ROUTE, ranks, "--keep-going", program, *arguments)
+        return self.command(*command, status=137, env=env)
+
+    def assert_survivors(self, result, count):
+        self.assertEqual(result.stdout.splitlines(), ["survived"] * count, result.stderr)
+
+    def test_collectives_return_and_success_means_right_data(self):
+        for seed in SEEDS:
+            # Above 32 ranks, the arena of a node is a tree.
+            ranks = 34 if ROUTE == "node" and seed % 8 == 4 else 3 + seed * 3 % 7
+            env = {"WEFT_COLL_ALGORITHM": ALGORITHMS[seed % len(ALGORITHMS)]}
+            with self.subTest(seed=seed):
+                self.assert_survivors(self.run_job(ranks, PROGRAMS / "dying_collectives", seed, env=env), ranks - 1)
+
+
+if __name__ == "__main__":
+    unittest.main()
