@@ -254,10 +254,11 @@ int api_comm_free(MPI_Comm *handle)
 /* Once both groups have passed the barrier, neither has anything more to send to the other. */
 static int fall_silent(struct comm *comm)
 {
-    device_drain();
+    device_drain(comm);
 
     int err = coll_barrier(comm);
-    device_drain();
+    device_drain(comm);
+    if (!err) device_part_from(comm);
     return err;
 }
 

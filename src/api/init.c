@@ -5,6 +5,7 @@
 #include "base/settings.h"
 #include "comm/memory_kinds.h"
 #include "comm/session.h"
+#include "diagnose/threads.h"
 #include "object/attribute.h"
 #include "runtime/runtime.h"
 
@@ -12,22 +13,46 @@
 
 static enum { WORLD_AHEAD, WORLD_OPEN, WORLD_FINALIZED } world_state;
 static pthread_t main_thread;
-static bool program_uses_sessions;
+static int lone_level;    /* that of the session which was opened while there was no other */
+static bool lock_is_kept; /* every call that is in progress holds the lock */
+
+/* A call that began without the lock cannot be made to take it. So sharing can begin only while there is none. */
+static bool can_share_library(void)
+{
+    bool is_the_one_caller = lone_level <= MPI_THREAD_FUNNELED && pthread_equal(pthread_self(), main_thread);
+
+    return lock_is_kept || !sessions_open() || (!(entry_guards & GUARD_THREADS) && is_the_one_caller) ||
+           threads_count_programs() == 1;
+}
 
 /* Different threads may use different sessions at once, whatever their levels. */
-static void admit_calls(int thread_level)
+static int open_at_level(int *level, const char *memory_kinds, struct errhandler *errhandler, struct session **session)
 {
-    if (thread_level == MPI_THREAD_MULTIPLE || settings.progress_thread || sessions_open() > 1)
+    bool can_share = can_share_library();
+
+    if (!can_share) *level = MIN(*level, MPI_THREAD_SERIALIZED);
+
+    int err = session_open(*level, memory_kinds, errhandler, session);
+    if (err) return err;
+    if (*level == MPI_THREAD_MULTIPLE || settings.progress_thread || sessions_open() > 1) {
         entry_set_guard(GUARD_THREADS, true);
-    if (sessions_open() == 1) main_thread = pthread_self();
+        lock_is_kept = can_share;
+    }
+    if (sessions_open() == 1) {
+        main_thread = pthread_self();
+        lone_level = *level;
+    }
+    return MPI_SUCCESS;
+}
+
+static void admit_calls(void)
+{
     info_env_update();
     entry_set_guard(GUARD_CLOSED, false);
 }
 
-static int close_session(struct session *session, bool for_good)
+static int after_closing(int err)
 {
-    int err = session_close(session, for_good);
-
     if (!sessions_open()) entry_set_guard(GUARD_CLOSED, true);
     return err;
 }
@@ -43,12 +68,13 @@ int api_init_thread(int *argc, char ***argv, int required, int *provided)
         return error_new(MPI_ERR_ARG, "required is %d, which is no thread level\nUse an MPI_THREAD_ constant.",
                          required);
 
-    int err = session_open(required, NULL, errhandler_predefined(MPI_ERRORS_ARE_FATAL), &session);
+    int err = open_at_level(&required, NULL, errhandler_predefined(MPI_ERRORS_ARE_FATAL), &session);
     if (err) return err;
     err = world_create(session, errhandler_initial());
+    if (!world_session) return err;
     world_state = WORLD_OPEN;
     main_thread = pthread_self();
-    admit_calls(required);
+    admit_calls();
     *provided = required;
     return err;
 }
@@ -62,15 +88,13 @@ int api_init(int *argc, char ***argv)
 
 int api_finalize(void)
 {
-    struct session *session = world_session;
     struct holder *self = object_of(MPI_COMM_SELF, OBJECT_COMM);
 
-    if (!session) return error_new(MPI_ERR_OTHER, "MPI_Init has not been called, or MPI_Finalize has");
+    if (!world_session) return error_new(MPI_ERR_OTHER, "MPI_Init has not been called, or MPI_Finalize has");
 
     int err = attributes_delete_all(&self->object, &self->attributes);
     if (err) return err;
-    world_destroy();
-    err = close_session(session, !program_uses_sessions);
+    err = after_closing(world_destroy());
     world_state = WORLD_FINALIZED;
     return err;
 }
@@ -87,9 +111,11 @@ static int open_session(MPI_Info info, struct errhandler *errhandler, struct ses
     if (level == MPI_UNDEFINED)
         return error_new(MPI_ERR_INFO_VALUE, "thread_level is \"%.100s\"\nName a level, such as MPI_THREAD_MULTIPLE.",
                          wanted);
-    err = session_open(level, info_get(hints, MEMORY_KINDS), errhandler, session);
-    if (!err) admit_calls(level);
-    return err;
+    err = open_at_level(&level, info_get(hints, MEMORY_KINDS), errhandler, session);
+    if (err) return err;
+    session_describe_once();
+    admit_calls();
+    return MPI_SUCCESS;
 }
 
 int api_session_init(MPI_Info info, MPI_Errhandler errhandler_handle, MPI_Session *handle)
@@ -99,7 +125,6 @@ int api_session_init(MPI_Info info, MPI_Errhandler errhandler_handle, MPI_Sessio
     int err = check_errhandler(errhandler_handle, OBJECT_SESSION, &errhandler);
 
     if (err) return err;
-    program_uses_sessions = true;
     err = open_session(info, errhandler, &session);
     *handle = err ? MPI_SESSION_NULL : object_handle(&session->holder.object);
     return err;
@@ -112,7 +137,7 @@ int api_session_finalize(MPI_Session *handle)
 
     if (err) return err;
     *handle = MPI_SESSION_NULL;
-    return close_session(session, false);
+    return after_closing(session_close(session));
 }
 
 int api_initialized(int *flag)

@@ -5,11 +5,14 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 static void *insist(void *memory, size_t bytes)
 {
     if (memory) return memory;
-    log_message("out of memory while allocating %zu bytes\nGive the job more memory, or fewer ranks a node.", bytes);
+    log_message("out of memory while allocating %zu bytes\nGive the job more memory or fewer ranks a node, and check "
+                "`ulimit -v`.",
+                bytes);
     abort();
 }
 
@@ -44,4 +47,16 @@ char *memory_format(const char *format, ...)
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
     return insist(length < 0 ? NULL : text, strlen(format));
+}
+
+void *memory_resize_sparse(void *memory, size_t bytes, size_t new_bytes)
+{
+    if (!new_bytes) {
+        munmap(memory, bytes);
+        return NULL;
+    }
+    memory = bytes ? mremap(memory, bytes, new_bytes, MREMAP_MAYMOVE)
+                   : mmap(NULL, new_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(insist(memory == MAP_FAILED ? NULL : memory, new_bytes), new_bytes, MADV_NOHUGEPAGE);
+    return memory;
 }

@@ -14,3 +14,6 @@ __attribute__((malloc, returns_nonnull)) void *memory_zeroed(size_t count, size_
 __attribute__((returns_nonnull)) void *memory_resize(void *memory, size_t count, size_t size);
 __attribute__((malloc, returns_nonnull)) void *memory_duplicate(const void *source, size_t bytes);
 __attribute__((malloc, returns_nonnull)) PRINTF_LIKE(1) char *memory_format(const char *format, ...);
+
+/* Zeroed memory of which only the pages in use exist. From 0 bytes it is made, and to 0 bytes freed. */
+void *memory_resize_sparse(void *memory, size_t bytes, size_t new_bytes);

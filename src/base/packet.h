@@ -39,7 +39,7 @@ struct atomic {
     void *results;
 };
 
-/* How another process on the node finds a piece of shared memory. */
+/* How another process on the node finds a piece of shared memory: where to ask, and the secret to ask with. */
 struct segment_name {
-    int32_t pid, descriptor;
+    uint64_t door, key;
 };

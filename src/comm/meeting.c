@@ -43,6 +43,9 @@ int exchange_bytes(const struct partner *to, const void *outgoing, size_t outgoi
                    void *incoming, size_t incoming_bytes)
 {
     struct buffer out = buffer_of_bytes(outgoing, outgoing_bytes), in = buffer_of_bytes(incoming, incoming_bytes);
+
+    device_await(group_process(to->comm->remote, to->rank));
+
     struct request *receive = device_ireceive(from, &in), *send = device_isend(to, &out, SEND_STANDARD);
     int send_err = device_wait(send), err = device_wait(receive);
 

@@ -102,12 +102,14 @@ static struct visit *visit_begin(int process, uint64_t number, uint64_t port)
 
     *visit = (struct visit){.number = number, .port = port, .process = process};
     list_append(&visits, &visit->link);
+    device_hold(process, 1);
     return visit;
 }
 
 static void visit_end(struct visit *visit)
 {
     list_remove(&visit->link);
+    device_hold(visit->process, -1);
     free(visit);
 }
 

@@ -26,10 +26,15 @@ struct census {
     struct place *places;
 };
 
-static int guided_instance(const char *resource)
+static int64_t memory_instance(void)
+{
+    return (int64_t)(device_realm() >> 1);
+}
+
+static int64_t guided_instance(const char *resource)
 {
     if (!resource) return NOWHERE;
-    if (text_find_choice(resource, "mpi_shared_memory") == 0) return 0;
+    if (text_find_choice(resource, "mpi_shared_memory") == 0) return memory_instance();
 
     int kind = hardware_find_kind(resource), instance = kind < 0 ? NOWHERE : hardware_instance(kind);
     return instance == NOWHERE ? NOWHERE : instance * LEVELS + kind;
@@ -59,7 +64,7 @@ static struct place own_place(int type, const struct info *hints)
     if (set)
         place.instances[0] = set_instance(set);
     else if (type == MPI_COMM_TYPE_SHARED)
-        place.instances[0] = 0;
+        place.instances[0] = memory_instance();
     else if (type == MPI_COMM_TYPE_HW_GUIDED || type == MPI_COMM_TYPE_RESOURCE_GUIDED)
         place.instances[0] = guided_instance(info_get(hints, RESOURCE_TYPE));
     return place;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/lock.h"
+#include "base/log.h"
 #include "base/memory.h"
 #include "base/settings.h"
 #include "base/text.h"
@@ -17,9 +18,11 @@
 #include <unistd.h>
 
 static struct {
-    struct comm *everyone; /* NULL while it is closed */
-    int sessions;
-    bool changing; /* a thread is opening or closing it, and may have let go of the lock */
+    struct comm *everyone; /* NULL until the first session */
+    int sessions, sessions_ever;
+    bool changing;      /* a thread is entering or leaving MPI, and may have let go of the lock */
+    bool has_parted;    /* from the job, in MPI_Finalize */
+    bool left_with_job; /* and that was the last that it did in MPI */
     bool exiting;
     pid_t owner; /* a forked child inherits the exit handler, but is no part of the job */
 } library;
@@ -35,20 +38,18 @@ static struct comm *comm_of_range(uint32_t context, int first, int size)
     return comm;
 }
 
-static int close_library(void)
+static void close_library(void)
 {
-    library.changing = true;
-    lifecycle_run_closing(library.everyone);
+    if (!library.has_parted) {
+        lifecycle_run_closing(library.everyone, false);
+        device_leave();
+    }
     object_release(library.everyone);
     library.everyone = NULL;
-
-    int err = device_close();
-    runtime_close();
-    library.changing = false;
-    return err;
+    device_close(!library.left_with_job);
 }
 
-/* Closing waits for the other ranks, which a process that is failing must not do. */
+/* Closing may wait for other ranks, which a process that is failing must not do. */
 static void close_at_exit(int status, void *unused)
 {
     if (status || library.owner != getpid()) return;
@@ -59,20 +60,57 @@ static void close_at_exit(int status, void *unused)
     if (locked) lock_release();
 }
 
+static void describe(void)
+{
+    char *transports = device_describe_transports(), *binding = runtime_describe_binding();
+
+    log_message("%s; %s", transports, binding);
+    free(transports);
+    free(binding);
+}
+
 static int open_library(void)
 {
-    int err = settings_load();
-
-    if (!err) err = runtime_open();
-    if (err) return err;
     if (!library.owner) settings_warn_of_unknown();
-    err = device_open();
+
+    int err = device_open();
     if (err) return err;
     if (!library.owner) on_exit(close_at_exit, NULL);
     library.owner = getpid();
+    library.has_parted = false;
     library.everyone = comm_of_range(CONTEXT_JOB, 0, job.size);
-    err = lifecycle_run_opened(library.everyone);
-    return !err && settings.progress_thread ? device_start_progress_thread() : err;
+    return lifecycle_run_opened(library.everyone);
+}
+
+static int enter(void)
+{
+    int err = library.everyone ? MPI_SUCCESS : settings_load();
+
+    library.changing = true;
+    if (!err) err = runtime_open();
+    if (!err && !library.everyone) err = open_library();
+    if (!err && settings.progress_thread) err = device_start_progress_thread();
+    library.changing = library.left_with_job = false;
+    return err;
+}
+
+/* A program that has used no session of its own is not expected back by other jobs. */
+static int leave(bool with_job)
+{
+    int err = MPI_SUCCESS;
+
+    library.changing = true;
+    device_stop_progress_thread();
+    if (with_job)
+        err = device_part_from_job(true);
+    else
+        device_leave();
+    if (with_job && library.sessions_ever == 1) device_leave_strangers();
+    library.left_with_job = with_job;
+    if (library.exiting) close_library();
+    runtime_close();
+    library.changing = false;
+    return err;
 }
 
 static void destroy(struct object *object)
@@ -88,13 +126,11 @@ static void destroy(struct object *object)
 int session_open(int thread_level, const char *memory_kinds, struct errhandler *errhandler, struct session **session)
 {
     while (library.changing) UNLOCKED(sched_yield());
-    if (!library.everyone) {
-        library.changing = true;
-        int err = open_library();
-        library.changing = false;
-        if (err) return err;
-    }
+
+    int err = library.sessions ? MPI_SUCCESS : enter();
+    if (err) return err;
     library.sessions++;
+    library.sessions_ever++;
     *session = NEW(struct session);
     holder_init(&(*session)->holder, OBJECT_SESSION, destroy, errhandler);
     (*session)->thread_level = thread_level;
@@ -102,19 +138,36 @@ int session_open(int thread_level, const char *memory_kinds, struct errhandler *
     return MPI_SUCCESS;
 }
 
-int session_close(struct session *session, bool for_good)
+static int close_session(struct session *session, bool is_worlds)
 {
-    int err = send_buffer_flush(session->send_buffer);
+    int err = send_buffer_flush(session->send_buffer), leaving_err = MPI_SUCCESS;
 
-    if (library.sessions == 1) {
-        send_buffer_flush_all();
-        device_drain();
-    }
+    if (library.sessions == 1 || is_worlds) send_buffer_flush_all();
     session->holder.object.kind = OBJECT_INTERNAL; /* its groups may keep it, but its handle is dead */
     object_release(session);
+    if (is_worlds) {
+        lifecycle_run_closing(library.everyone, library.sessions > 1);
+        library.has_parted = true;
+    }
+    if (is_worlds && library.sessions > 1) {
+        leaving_err = device_part_from_job(false);
+        is_worlds = false;
+    }
+    if (!--library.sessions) leaving_err = leave(is_worlds);
+    return err ? err : leaving_err;
+}
 
-    int closing_err = --library.sessions == 0 && (for_good || library.exiting) ? close_library() : MPI_SUCCESS;
-    return err ? err : closing_err;
+int session_close(struct session *session)
+{
+    return close_session(session, false);
+}
+
+void session_describe_once(void)
+{
+    static bool has_described;
+
+    if (settings.verbose && !has_described) describe();
+    has_described = true;
 }
 
 void job_learn(void)
@@ -158,6 +211,11 @@ static void predefine(MPI_Comm handle, const char *name, struct comm *comm, stru
 
 int world_create(struct session *session, struct errhandler *errhandler)
 {
+    int err = device_meet_job(library.sessions > 1);
+
+    if (!err) err = lifecycle_run_met(library.everyone);
+    if (err) return err;
+    session_describe_once();
     world_session = session;
     predefine(MPI_COMM_WORLD, "MPI_COMM_WORLD", comm_of_range(CONTEXT_WORLD, 0, job.size), errhandler);
     predefine(MPI_COMM_SELF, "MPI_COMM_SELF", comm_of_range(CONTEXT_SELF, job.rank, 1), errhandler);
@@ -173,12 +231,15 @@ static void withdraw(MPI_Comm handle)
     object_release(holder);
 }
 
-void world_destroy(void)
+int world_destroy(void)
 {
+    struct session *session = world_session;
+
     withdraw(MPI_COMM_WORLD);
     withdraw(MPI_COMM_SELF);
     if (parent_comm) attributes_discard(&parent_comm->holder.object, &parent_comm->holder.attributes);
     object_release(parent_comm);
     parent_comm = NULL;
     world_session = NULL;
+    return close_session(session, true);
 }

@@ -14,11 +14,14 @@ struct session {
 /* `memory_kinds` is what the program asks for, or NULL. */
 int session_open(int thread_level, const char *memory_kinds, struct errhandler *errhandler, struct session **session);
 
-/* Finishes the session's sends and releases it. When the last one closes, the library closes with it if `for_good`,
- * and otherwise stays ready for another until the process exits. */
-int session_close(struct session *session, bool for_good);
+/* Finishes the session's sends and releases it. With the last one the process leaves MPI, but the library stays ready
+ * for another until the process ends. */
+int session_close(struct session *session);
 
 int sessions_open(void);
+
+/* Prints what WEFT_VERBOSE asks for. */
+void session_describe_once(void);
 
 /* Fills in `job` if that can be done, for the calls that need it before the library opens. */
 void job_learn(void);
@@ -30,6 +33,9 @@ int thread_level_named(const char *name);
 /* The session of MPI_Init, or NULL. */
 extern struct session *world_session;
 
-/* Predefines MPI_COMM_WORLD and MPI_COMM_SELF from `session`, and meets the parents of a spawned job. */
+/* Meets the other ranks, predefines MPI_COMM_WORLD and MPI_COMM_SELF from `session`, and meets the parents of a spawned
+ * job. `world_session` says whether it got that far. */
 int world_create(struct session *session, struct errhandler *errhandler);
-void world_destroy(void);
+
+/* Closes its session too, and waits for the other ranks. */
+int world_destroy(void);

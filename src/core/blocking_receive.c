@@ -1,15 +1,15 @@
 /* The blocking receive. With nothing else to match, a short message goes from the transport straight to the buffer,
  * past the matcher and without a request. */
 #include "base/lock.h"
-#include "core/engine.h"
+#include "core/lane.h"
 #include "core/status.h"
 
 /* How often it looks at its source alone before it takes the general way. */
 enum { RING_LOOKS = 2000, FABRIC_LOOKS = 200, RECEIVES_PER_POLL = 256 };
 
-static ALWAYS_INLINE int patience(int looks)
+static ALWAYS_INLINE int patience(const struct lane *lane, int looks)
 {
-    return device_shares_core() || engine_has_work() ? 1 : looks;
+    return device_shares_core() || lane_has_work(lane) ? 1 : looks;
 }
 
 static ALWAYS_INLINE bool fits(const struct partner *from, const struct buffer *data, struct packet_head head,
@@ -34,43 +34,46 @@ static ALWAYS_INLINE bool take_cell(struct peer *peer, const struct cell *cell, 
 
     if (unlikely(!packet.payload || !fits(from, data, head, packet.length))) return false;
     buffer_unpack(data, 0, packet.payload, packet.length);
-    ring_release(&peer->shm.in, packet.length_in_ring);
+    link_release(&peer->shm, &packet);
     conclude(peer, head, packet.length, status);
     return true;
 }
 
-static ALWAYS_INLINE bool from_ring(struct peer *peer, const struct partner *from, const struct buffer *data,
-                                    MPI_Status *status)
+static ALWAYS_INLINE bool from_ring(struct lane *lane, struct peer *peer, const struct partner *from,
+                                    const struct buffer *data, MPI_Status *status)
 {
     const struct cell *cell;
 
-    for (int looks = patience(RING_LOOKS); !(cell = ring_peek(&peer->shm.in));)
+    for (int looks = patience(lane, RING_LOOKS); !(cell = link_peek(&peer->shm));)
         if (!--looks) return false;
     return take_cell(peer, cell, from, data, status);
 }
 
 /* The rings take turns, so that one busy sender cannot starve the others. */
-static ALWAYS_INLINE bool from_any_ring(const struct partner *from, const struct buffer *data, MPI_Status *status)
+static ALWAYS_INLINE bool from_any_ring(struct lane *lane, const struct partner *from, const struct buffer *data,
+                                        MPI_Status *status)
 {
-    if (engine.fabric || !engine.caller_count) return false;
-    for (int looks = patience(RING_LOOKS); looks--;) {
-        if (++engine.last_caller >= engine.caller_count) engine.last_caller = 0;
+    const struct links *watched = &lane->mailbox.watched;
 
-        struct peer *peer = engine.callers[engine.last_caller];
-        const struct cell *cell = ring_peek(&peer->shm.in);
+    if (lane->fabric || !watched->count) return false;
+    for (int looks = patience(lane, RING_LOOKS); looks-- && !mailbox_is_ringing(&lane->mailbox);) {
+        if (++lane->last_sender >= watched->count) lane->last_sender = 0;
+
+        struct peer *peer = peer_of_link(watched->items[lane->last_sender]);
+        const struct cell *cell = link_peek(&peer->shm);
         if (cell) return take_cell(peer, cell, from, data, status);
     }
     return false;
 }
 
-static ALWAYS_INLINE bool from_fabric(struct peer *peer, const struct partner *from, const struct buffer *data,
-                                      MPI_Status *status)
+static ALWAYS_INLINE bool from_fabric(struct lane *lane, struct peer *peer, const struct partner *from,
+                                      const struct buffer *data, MPI_Status *status)
 {
     struct ofi_packet packet;
     enum ofi_look look;
 
-    for (int looks = patience(FABRIC_LOOKS); (look = ofi_look_for(&peer->fabric, peer->card.identity, &packet));)
-        if (look == LOOK_DISTURBED || !--looks || progress_poll_rings() || lock_is_wanted()) return false;
+    for (int looks = patience(lane, FABRIC_LOOKS); (look = ofi_look_for(&peer->fabric, peer->card.identity, &packet));)
+        if (look == LOOK_DISTURBED || !--looks || progress_poll_rings(lane) || lock_is_wanted()) return false;
     if (unlikely(!fits(from, data, packet.head, packet.length))) {
         progress_deliver(peer, packet.head, packet.payload, packet.length);
         return false;
@@ -80,15 +83,16 @@ static ALWAYS_INLINE bool from_fabric(struct peer *peer, const struct partner *f
     return true;
 }
 
-static ALWAYS_INLINE bool receive_directly(const struct partner *from, const struct buffer *data, MPI_Status *status)
+static ALWAYS_INLINE bool receive_directly(struct lane *lane, const struct partner *from, const struct buffer *data,
+                                           MPI_Status *status)
 {
-    if (unlikely(engine.matcher.posted.count || engine.matcher.unexpected.count)) return false;
-    if (unlikely(from->rank < 0)) return from->rank == MPI_ANY_SOURCE && from_any_ring(from, data, status);
+    if (unlikely(lane->matcher.posted.count || lane->matcher.unexpected.count)) return false;
+    if (unlikely(from->rank < 0)) return from->rank == MPI_ANY_SOURCE && from_any_ring(lane, from, data, status);
 
-    struct peer *peer = engine.peers[partner_process(from)];
+    struct peer *peer = lane->peers[partner_process(from)];
     if (unlikely(!peer)) return false;
-    if (peer->shm.in.ring) return from_ring(peer, from, data, status);
-    return !peer->near && peer->fabric.state == LINK_READY && from_fabric(peer, from, data, status);
+    if (peer->shm.in.ring.ring) return from_ring(lane, peer, from, data, status);
+    return !peer->near && peer->fabric.state == LINK_READY && from_fabric(lane, peer, from, data, status);
 }
 
 static NOINLINE int receive_by_request(const struct partner *from, const struct buffer *data, MPI_Status *status)
@@ -103,8 +107,10 @@ static NOINLINE int receive_by_request(const struct partner *from, const struct 
 
 FAST_PATH int device_receive(const struct partner *from, const struct buffer *data, MPI_Status *status)
 {
+    struct lane *lane = lane_of(from->comm);
+
     /* A program whose receives never wait must still serve the other ranks. */
-    if (unlikely(++engine.direct_receives % RECEIVES_PER_POLL == 0)) device_poll();
-    if (likely(receive_directly(from, data, status))) return MPI_SUCCESS;
+    if (unlikely(++lane->direct_receives % RECEIVES_PER_POLL == 0)) device_poll();
+    if (likely(receive_directly(lane, from, data, status))) return MPI_SUCCESS;
     return receive_by_request(&PARTNER_COPY(from), &BUFFER_COPY(data), status);
 }

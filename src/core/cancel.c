@@ -1,11 +1,11 @@
 /* Cancelling. A send has usually left already, so its receiver is asked to drop the message if it is still unmatched.
  */
-#include "core/engine.h"
+#include "core/lane.h"
 
 int cancel_receive(struct request *request)
 {
     if (request->stage != STAGE_POSTED) return MPI_SUCCESS;
-    match_unpost(&engine.matcher, &request->match);
+    match_unpost(&request->lane->matcher, &request->match);
     request->stage = STAGE_NONE;
     request->cancelled = true;
     request_complete(request, MPI_SUCCESS);
@@ -14,12 +14,12 @@ int cancel_receive(struct request *request)
 
 int cancel_send(struct request *request)
 {
-    struct peer *peer;
-
     if (request->stage == STAGE_NONE || request->cancelling || request->then_is_due) return MPI_SUCCESS;
-    if (peer_reach(partner_process(&request->partner), &peer)) return MPI_SUCCESS;
 
-    struct packet_head head = {PACKET_CANCEL, slots_add(&engine.cancellations, request),
+    struct peer *peer = peer_of(request->lane, partner_process(&request->partner));
+    if (peer_reach(peer)) return MPI_SUCCESS;
+
+    struct packet_head head = {PACKET_CANCEL, slots_add(&peer->lane->cancellations, request),
                                .tag = (int32_t)request->number};
     request->cancelling = true;
     request->state = REQUEST_PENDING;
@@ -27,30 +27,12 @@ int cancel_send(struct request *request)
     return MPI_SUCCESS;
 }
 
-struct search {
-    struct peer *peer;
-    uint32_t number;
-    bool found;
-};
-
-static void discard_if_sought(struct match_entry *entry, void *context)
-{
-    struct arrival *arrival = CONTAINER_OF(entry, struct arrival, message.match);
-    struct search *search = context;
-
-    if (arrival->peer != search->peer || arrival->number != search->number) return;
-    if (engine.observer) engine.observer->withdrawn(arrival->peer->process, arrival->number);
-    receive_discard(arrival);
-    search->found = true;
-}
-
 static void conclude(struct peer *peer, uint32_t cancellation, bool worked)
 {
-    struct request *request = slots_find(&engine.cancellations, cancellation);
+    struct request *request = slots_find(&peer->lane->cancellations, cancellation);
 
     if (!request || partner_process(&request->partner) != peer->process) return;
-    slots_remove(&engine.cancellations, cancellation);
-    if (worked) rendezvous_withdraw(peer, request->number);
+    slots_remove(&peer->lane->cancellations, cancellation);
     request->cancelling = false;
     if (request->stage != STAGE_SENT) return;
     request->cancelled = worked;
@@ -58,20 +40,31 @@ static void conclude(struct peer *peer, uint32_t cancellation, bool worked)
     request_complete(request, MPI_SUCCESS);
 }
 
+static void take_back(struct peer *peer, struct packet_head head)
+{
+    struct arrival *arrival = (struct arrival *)match_find_numbered(&peer->lane->matcher, peer->process, head.tag);
+    struct packet_head result = {PACKET_CANCEL_RESULT, head.context, .source = -1, .tag = !!arrival};
+
+    if (arrival) {
+        if (arrival->kind == PACKET_OFFER) result.source = (int32_t)((const struct offer *)arrival->payload)->transfer;
+        if (device.observer) device.observer->withdrawn(peer->process, arrival->message.number);
+        receive_discard(arrival);
+    }
+    peer_send(peer, result, (struct payload){0}, NULL);
+}
+
 void cancel_continue(struct peer *peer, struct packet_head head)
 {
-    if (head.kind == PACKET_CANCEL_RESULT) {
+    if (head.kind == PACKET_CANCEL) {
+        take_back(peer, head);
+    } else {
+        rendezvous_withdraw(peer, head.source);
         conclude(peer, head.context, head.tag);
-        return;
     }
-    struct search search = {peer, (uint32_t)head.tag, false};
-    match_visit(&engine.matcher.unexpected, discard_if_sought, &search);
-    peer_send(peer, (struct packet_head){PACKET_CANCEL_RESULT, head.context, .tag = search.found}, (struct payload){0},
-              NULL);
 }
 
 void cancellations_fail(struct peer *peer)
 {
-    for (uint32_t cancellation = 0; cancellation < engine.cancellations.used; cancellation++)
+    for (uint32_t cancellation = 0; cancellation < peer->lane->cancellations.used; cancellation++)
         conclude(peer, cancellation, false);
 }

@@ -1,216 +1,197 @@
-/* Opening and closing the device. */
-#include "base/clock.h"
+/* Opening and closing the device, and its lanes. */
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/settings.h"
-#include "core/engine.h"
+#include "core/lane.h"
 #include "runtime/dynamic.h"
 #include "runtime/runtime.h"
+#include "shm/porter.h"
 
-#include <stdio.h>
+enum { LARGEST_EAGER_LIMIT = 16 << 20, EAGER_LIMIT_ON_NODE = 32 << 10 };
 
-enum {
-    LARGEST_EAGER_LIMIT = 16 << 20,
-    SMALLEST_RING = 32 << 10,
-    LARGEST_RING = 128 << 10,
-    RING_BUDGET = 4 << 20, /* of a process that hears from its whole node */
-};
+struct device device;
 
-struct engine engine = {
-    .backlogged_peers = LIST_INITIALIZER(engine.backlogged_peers),
-    .streams = LIST_INITIALIZER(engine.streams),
-    .completed = LIST_INITIALIZER(engine.completed),
-    .tasks = LIST_INITIALIZER(engine.tasks),
-};
-
-static uint32_t ring_capacity(void)
-{
-    uint32_t capacity = LARGEST_RING;
-
-    while (capacity > SMALLEST_RING && (int64_t)capacity * job.local_size > RING_BUDGET) capacity /= 2;
-    while (ring_longest_payload(capacity) < settings.eager_limit) capacity *= 2;
-    return capacity;
-}
-
-/* A hash (FNV-1a) of the host's name, and of the part of it that WEFT_NODE_SIZE makes a node. */
+/* A hash of the host's name, and of the part of it that WEFT_NODE_SIZE makes a node. */
 static uint64_t node_key(void)
 {
-    uint64_t key = 0xcbf29ce484222325;
+    uint64_t key = settings.node_size ? device_identity_of(runtime_node_of(job.rank)) : 0;
 
-    for (const char *letter = job.host; *letter; letter++) key = (key ^ (unsigned char)*letter) * 0x100000001b3;
-    return settings.node_size ? key ^ device_identity_of(runtime_node_of(job.rank)) : key;
+    for (const char *letter = job.host; *letter; letter++) key = hash_add(key, *letter);
+    return key;
 }
 
 /* ---- What libfabric's room calls back ---- */
 
-static struct ofi_link *link_of(void *context, uint64_t identity)
+static struct ofi_link *link_of(void *lane, uint64_t identity)
 {
-    struct peer *peer = peer_of_identity(identity);
+    struct peer *peer = peer_of_identity(lane, identity);
 
     return peer ? &peer->fabric : NULL;
 }
 
-static void deliver(void *context, struct ofi_link *link, const struct packet_head *head, const void *payload,
+static void deliver(void *lane, struct ofi_link *link, const struct packet_head *head, const void *payload,
                     size_t length)
 {
     progress_deliver(CONTAINER_OF(link, struct peer, fabric), *head, payload, length);
 }
 
-static void lose(void *context, struct ofi_link *link, int error)
+static void lose(void *lane, struct ofi_link *link, int error)
 {
     peer_lose(CONTAINER_OF(link, struct peer, fabric), error);
 }
 
-static int open_fabric(bool one_host)
+static int open_fabric(struct lane *lane, bool one_host)
 {
     uint32_t packet_limit = settings.eager_limit ? MAX(settings.eager_limit, NOTICE_MINIMUM) : 0;
-    struct ofi_options options = {engine.card.identity, packet_limit, one_host, NULL, link_of, deliver, lose};
+    struct ofi_options options = {lane->card.identity, packet_limit, one_host, lane, link_of, deliver, lose};
 
-    return ofi_open(&options, &engine.fabric, &engine.card.fabric);
+    return lane->fabric ? MPI_SUCCESS : ofi_open(&options, &lane->fabric, &lane->card.fabric);
+}
+
+int lane_open_fabric(struct lane *lane)
+{
+    return open_fabric(lane, job.local_size == job.size && runtime_spawns_on_this_host());
 }
 
 int device_open_fabric(void)
 {
-    return engine.fabric ? MPI_SUCCESS : open_fabric(false);
+    return open_fabric(device.lanes, false);
+}
+
+bool device_starts_with_fabric(void)
+{
+    return !settings.shm || settings.node_size || !runtime_is_one_node();
+}
+
+/* ---- Lanes ---- */
+
+static void note_lack_of_sharing(int err)
+{
+    if (err && settings.verbose) log_message("this rank will share no memory: %s", error_story(err));
+}
+
+static int open_lane(struct lane *lane, int lane_count)
+{
+    *lane = (struct lane){.number = (int)(lane - device.lanes)};
+    list_init(&lane->backlogged_peers);
+    list_init(&lane->streams);
+    list_init(&lane->completed);
+    list_init(&lane->tasks);
+    match_init(&lane->matcher);
+    budget_open(&lane->budget, settings.unexpected_limit / lane_count);
+    peers_open(lane);
+
+    uint64_t identity = device_identity_of(job.rank);
+    int err = mailbox_open(&lane->mailbox, identity, job.local_size, MAX(settings.eager_limit, EAGER_LIMIT_ON_NODE));
+    if (!lane->mailbox.memory) return err;
+    if (porter_realm()) note_lack_of_sharing(err);
+    lane->card = (struct card){identity,
+                               node_key(),
+                               err ? 0 : porter_realm(),
+                               lane->budget.first_credit,
+                               settings.shm,
+                               .mailbox = lane->mailbox.name};
+    return device_starts_with_fabric() ? lane_open_fabric(lane) : MPI_SUCCESS;
+}
+
+static void close_lane(struct lane *lane)
+{
+    receives_forget_all(lane);
+    if (!lane->number) strangers_forget_all();
+    peers_close(lane);
+    requests_run_continuations(lane);
+    if (lane->fabric) ofi_close(lane->fabric);
+    mailbox_close(&lane->mailbox);
+    match_free(&lane->matcher);
+    slots_clear(&lane->transfers);
+    slots_clear(&lane->cancellations);
+    requests_free_spares(lane);
+}
+
+static void close_lanes(void)
+{
+    porter_stop();
+    while (device.lane_count) close_lane(&device.lanes[--device.lane_count]);
+    device = (struct device){.opening = device.opening + 1};
 }
 
 /* ---- Life ---- */
 
 static void lose_rank(int rank)
 {
-    engine.any_rank_died = true;
+    device.any_rank_died = true;
     device_lose(rank, error_new(MPI_ERR_PROC_ABORTED, "rank %d has died", rank));
 }
 
 char *device_describe_transports(void)
 {
-    if (!engine.fabric) return memory_format("shared memory");
-    return memory_format("%slibfabric %s", settings.shm ? "shared memory and " : "", ofi_name(engine.fabric));
+    const struct lane *lane = device.lanes;
+
+    if (!lane->fabric) return memory_format("shared memory");
+    return memory_format("%slibfabric %s", settings.shm && lane->card.realm ? "shared memory and " : "",
+                         ofi_name(lane->fabric));
 }
 
-static void describe(void)
+uint64_t device_realm(void)
 {
-    char *transports = device_describe_transports(), *binding = runtime_describe_binding();
-
-    log_message("%s; %s", transports, binding);
-    free(transports);
-    free(binding);
-}
-
-/* Each rank looks at the next one, so that a job agrees as a whole without anyone fetching every card. */
-static int check_agreement(void)
-{
-    struct peer *next = peer_of((job.rank + 1) % job.size);
-    int err = peer_fetch_card(next);
-
-    if (err) return err;
-    if (next->card.uses_shm != engine.card.uses_shm)
-        return error_new(MPI_ERR_OTHER,
-                         "rank %d has WEFT_SHM=%d, and this rank has not\nGive all ranks the same value.",
-                         next->process, (int)next->card.uses_shm);
-
-    char whose[32];
-    snprintf(whose, sizeof whose, "rank %d", next->process);
-    return ofi_check_reach(&engine.card.fabric, &next->card.fabric, whose);
-}
-
-static int exchange_cards(void)
-{
-    static int openings;
-
-    snprintf(engine.card_key, sizeof engine.card_key, "weft.card.%d", openings++);
-    if (job.size == 1) return MPI_SUCCESS;
-
-    int err = runtime_publish(engine.card_key, &engine.card, sizeof engine.card);
-    if (!err) err = runtime_fence(NULL, NULL);
-    return err ? err : check_agreement();
-}
-
-static void close_transports(void)
-{
-    receives_forget_all();
-    peers_close();
-    requests_run_continuations();
-    if (engine.fabric) ofi_close(engine.fabric);
-    mailbox_close();
-    match_free(&engine.matcher);
-    slots_clear(&engine.transfers);
-    slots_clear(&engine.cancellations);
-    requests_free_spares();
-    free(engine.callers);
-    engine.callers = NULL;
-    engine.caller_count = 0;
-    engine.fabric = NULL;
-    engine.any_peer_lost = engine.any_rank_died = engine.closing = false;
-    engine.loss_in_job = MPI_SUCCESS;
+    return device.lanes->card.realm ? device.lanes->card.realm : ~device_identity_of(job.rank) << 1;
 }
 
 int device_open(void)
 {
+    static struct lane lanes[1];
+    int err = MPI_SUCCESS, lane_count = 1;
+
     if (settings.eager_limit > LARGEST_EAGER_LIMIT)
         return error_new(MPI_ERR_ARG, "WEFT_EAGER_LIMIT is %lld bytes\nSet it to 16m or less.",
                          (long long)settings.eager_limit);
-
-    engine.card = (struct card){.identity = device_identity_of(job.rank),
-                                .node = node_key(),
-                                .credit = settings.unexpected_limit / job.size,
-                                .uses_shm = settings.shm};
-    int err = mailbox_open(ring_capacity(), &engine.card.mailbox);
-    if (err) return err;
-    peers_open();
-    match_init(&engine.matcher);
+    note_lack_of_sharing(porter_start());
+    device.lanes = lanes;
+    while (!err && device.lane_count < lane_count) err = open_lane(&lanes[device.lane_count++], lane_count);
+    if (!err) err = cards_publish();
+    if (err) {
+        close_lanes();
+        return err;
+    }
     context_on_release(device_forget_context);
+    groups_on_strangers(device_hold);
     runtime_on_rank_lost(lose_rank);
-
-    if (!settings.shm || settings.node_size || !runtime_is_one_node())
-        err = open_fabric(job.local_size == job.size && runtime_spawns_on_this_host());
-    if (!err) err = exchange_cards();
-    if (err)
-        close_transports();
-    else if (settings.verbose)
-        describe();
-    return err;
+    muster_open();
+    return MPI_SUCCESS;
 }
 
-void device_drain(void)
+static bool has_data_under_way(struct lane *lane)
+{
+    if (lane->counters.backlogged_packets || (lane->fabric && ofi_is_sending(lane->fabric))) return true;
+    for_each_peer(peer, lane) if (rendezvous_is_moving_data(peer)) return true;
+    return false;
+}
+
+void device_drain(const struct comm *comm)
 {
     struct waiter waiter = {.purpose = "its last messages to leave"};
 
-    while (engine.counters.backlogged_packets || !list_is_empty(&engine.streams) ||
-           (engine.fabric && ofi_is_sending(engine.fabric)))
-        device_block(&waiter);
+    while (has_data_under_way(lane_of(comm))) device_block(&waiter);
 }
 
-/* A rank that has left the fence looks lost for a moment. One that stays lost may never get the message that it needs.
- */
-static void serve_others(void *context)
+void device_close(bool tells_job)
 {
-    struct waiter *waiter = context;
-
-    device_block(waiter);
-    if (!engine.loss_in_job || !waiter->idle_since || !settings.peer_timeout) return;
-    if (clock_now() - waiter->idle_since > settings.peer_timeout)
-        runtime_abort(1, error_story(error_add_context(engine.loss_in_job, "MPI_Finalize")));
-}
-
-int device_close(void)
-{
-    struct waiter waiter = {.purpose = "the other ranks to finalise"};
-
-    progress_thread_stop();
-    device_drain();
-    engine.closing = true;
-
-    /* Leaving earlier would lose what a provider still holds, and the answers that others wait for. */
-    int err = job.size > 1 && !engine.any_rank_died ? runtime_fence(serve_others, &waiter) : MPI_SUCCESS;
-    close_transports();
-    return err;
+    farewells_say_for_good(tells_job);
+    close_lanes();
 }
 
 struct device_counters device_counters(void)
 {
-    engine.counters.posted_receives = engine.matcher.posted.count - (engine.observer != NULL);
-    engine.counters.unexpected_messages = engine.matcher.unexpected.count;
-    return engine.counters;
+    struct device_counters sum = {0};
+
+    for_each_lane(lane)
+    {
+        lane->counters.posted_receives = lane->matcher.posted.count - (device.observer != NULL);
+        lane->counters.unexpected_messages = lane->matcher.unexpected.count;
+        for (size_t i = 0; i < sizeof sum / sizeof(uint64_t); i++)
+            ((uint64_t *)&sum)[i] += ((const uint64_t *)&lane->counters)[i];
+    }
+    return sum;
 }

@@ -11,17 +11,31 @@
 
 /* ---- Life ---- */
 
-/* Opens the transports and exchanges addresses, with one fence over the job. The runtime is open by then. */
+/* Opens the transports and publishes their addresses. It waits for no other process. The runtime is open by then. */
 int device_open(void);
 
 /* Such as "shared memory and libfabric tcp (eth0)". The caller frees it. */
 char *device_describe_transports(void);
 
-/* Waits until all that this process has sent is out of its hands. */
-void device_drain(void);
+/* Every rank of the job calls these once. Meeting finds out whether they can reach each other, and with `serves` makes
+ * progress meanwhile. Parting serves the others until all are here, and with `leaves` includes device_leave. */
+int device_meet_job(bool serves);
+int device_part_from_job(bool leaves);
 
-/* Drains, serves the others until every rank of the job is here, and closes the transports. */
-int device_close(void);
+/* Waits until no other process needs anything of this one, which may then end, or go on to use the device again. */
+void device_leave(void);
+
+/* After leaving: tells the processes of other jobs that it is for good. */
+void device_leave_strangers(void);
+
+/* After leaving, as the process ends. With `tells_job`, ranks that still wait for this one get an error. */
+void device_close(bool tells_job);
+
+/* Waits until the data that is under way on the communicator's lane has moved. */
+void device_drain(const struct comm *comm);
+
+/* Once all have drained and passed a barrier: lets go of the processes that only `comm` connects to this one. */
+void device_part_from(const struct comm *comm);
 
 /* Ends every pending and future operation with `process` in `error`. */
 void device_lose(int process, int error);
@@ -41,6 +55,17 @@ int device_card_of(int process, struct device_card *card);
 /* Enters a process in the peer table, unless it is there already. Messages from it may arrive before this. */
 int device_introduce(const struct device_card *card, int *process);
 
+/* Counts a reference to a process, or with -1 the end of one. One of another job may be forgotten in any poll while it
+ * has none. Groups count theirs. */
+void device_hold(int process, int change);
+bool device_knows_strangers(void);
+
+/* A rank opens the device when it likes, unless the job has met. Until then the first packet to it would block. */
+bool device_has_opened(int process);
+void device_await(int process);
+
+bool device_starts_with_fabric(void);
+
 /* Opens libfabric, which a job on one node starts without, so that this process's card works from other nodes. */
 int device_open_fabric(void);
 
@@ -49,6 +74,9 @@ uint64_t device_identity_of(int process);
 
 /* Equal for the processes of one node, whatever the route between them. Only equality is the same everywhere. */
 int device_node_of(int process);
+
+/* Equal for the processes of one node that can share memory. */
+uint64_t device_realm(void);
 
 /* Whether messages to `process` go through shared memory. */
 bool device_is_near(int process);
@@ -70,6 +98,9 @@ struct message {
     struct object object;
     struct match_entry match;
     struct list by_age;
+    struct alias *aliases;
+    int process;
+    uint32_t number; /* which of that process's messages it is */
     MPI_Count bytes;
     struct comm *comm; /* once claimed */
 };
@@ -142,12 +173,13 @@ struct task {
 void device_defer(struct task *task);
 void device_undefer(struct task *task);
 
-/* Runs the progress loop in a thread of its own until device_close. Entry points must be taking the lock. */
+/* Runs the progress loop in a thread of its own until it is stopped. Entry points must be taking the lock. */
 int device_start_progress_thread(void);
+void device_stop_progress_thread(void);
 
 /* ---- Notices: short messages that a handler takes on arrival, with no matching ---- */
 
-enum service { SERVICE_WINDOWS, SERVICE_DIAGNOSIS, SERVICE_PARTITIONS, SERVICE_FILES, SERVICE_PORTS, SERVICES };
+enum service { SERVICE_WINDOWS, SERVICE_DIAGNOSIS, SERVICE_MUSTER, SERVICE_FILES, SERVICE_PORTS, SERVICES };
 
 /* Runs inside the progress loop. It may send notices, start messages and transfers, and complete requests; it may not
  * wait, poll, or let go of the lock. The bytes are aligned to 8, come from the wire, and last until it returns. */

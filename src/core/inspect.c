@@ -1,33 +1,33 @@
 #include "core/inspect.h"
 
-#include "core/engine.h"
-#include "runtime/runtime.h"
+#include "base/memory.h"
+#include "core/lane.h"
 
-/* It matches nothing. While it is posted, no receive takes its message straight from a ring. */
-static struct request decoy = {.match.envelope = {UINT32_MAX, INT32_MIN, INT32_MIN}};
+/* They match nothing. While one is posted, no receive takes its message straight from a ring. */
+static struct request *decoys;
 
-static bool has_transfers_waiting(const struct peer *peer)
+static void add_traffic(struct lane *lane, struct traffic *traffic)
 {
-    return ofi_has_waiting_transfers(&peer->fabric);
+    const struct device_counters *counters = &lane->counters;
+
+    traffic->remote_accesses += counters->fabric_writes + counters->fabric_reads + counters->fabric_atomics;
+    traffic->is_moving |= counters->backlogged_packets || lane->workers || !list_is_empty(&lane->completed) ||
+                          (lane->fabric && ofi_is_sending(lane->fabric));
+    for_each_peer(peer, lane)
+    {
+        traffic->is_moving |= rendezvous_is_moving_data(peer);
+        if (is_stranger(peer->process)) continue;
+        traffic->sent += peer->messages_sent + peer->controls_sent;
+        traffic->received += peer->messages_received + peer->controls_received;
+        traffic->is_moving |= peer->error || ofi_has_waiting_transfers(&peer->fabric);
+    }
 }
 
 struct traffic inspect_traffic(void)
 {
-    const struct device_counters *counters = &engine.counters;
-    struct traffic traffic = {
-        .remote_accesses = counters->fabric_writes + counters->fabric_reads + counters->fabric_atomics,
-        .is_moving = counters->backlogged_packets || engine.workers || !list_is_empty(&engine.completed) ||
-                     rendezvous_is_moving_data() || (engine.fabric && ofi_is_sending(engine.fabric)),
-        .is_closing = engine.closing,
-        .knows_strangers = engine.peer_count > job.size};
+    struct traffic traffic = {.is_closing = device.is_closing, .knows_strangers = device_knows_strangers()};
 
-    for (int process = 0; process < job.size; process++) {
-        const struct peer *peer = engine.peers[process];
-        if (!peer) continue;
-        traffic.sent += peer->messages_sent + peer->controls_sent;
-        traffic.received += peer->messages_received + peer->controls_received;
-        traffic.is_moving |= peer->error || has_transfers_waiting(peer);
-    }
+    for_each_lane(lane) add_traffic(lane, &traffic);
     return traffic;
 }
 
@@ -40,14 +40,18 @@ struct visit {
 static void visit_receive(struct match_entry *entry, void *context)
 {
     const struct visit *visit = context;
+    const struct request *request = CONTAINER_OF(entry, struct request, match);
 
-    if (entry != &decoy.match) visit->request(CONTAINER_OF(entry, struct request, match), visit->context);
+    if (request->class) visit->request(request, visit->context);
 }
 
 void inspect_unmatched(request_visitor *visit, void *context)
 {
-    match_visit(&engine.matcher.posted, visit_receive, &(struct visit){.request = visit, .context = context});
-    rendezvous_visit_offers(visit, context);
+    for_each_lane(lane)
+    {
+        match_visit(&lane->matcher.posted, visit_receive, &(struct visit){.request = visit, .context = context});
+        rendezvous_visit_offers(lane, visit, context);
+    }
 }
 
 bool inspect_is_send(const struct request *request)
@@ -68,7 +72,7 @@ static struct incoming incoming(const struct peer *peer, uint32_t number, struct
 
 static struct incoming incoming_of(const struct arrival *arrival)
 {
-    return incoming(arrival->peer, arrival->number, arrival->message.match.envelope, arrival->message.bytes);
+    return incoming(arrival->peer, arrival->message.number, arrival->message.match.envelope, arrival->message.bytes);
 }
 
 static void visit_message(struct match_entry *entry, void *context)
@@ -81,29 +85,41 @@ static void visit_message(struct match_entry *entry, void *context)
 
 void inspect_unexpected(void (*visit)(const struct incoming *, void *), void *context)
 {
-    match_visit(&engine.matcher.unexpected, visit_message, &(struct visit){.message = visit, .context = context});
+    for_each_lane(lane)
+        match_visit(&lane->matcher.unexpected, visit_message, &(struct visit){.message = visit, .context = context});
 }
 
 void inspect_observe(const struct message_observer *observer)
 {
-    if (observer && !engine.observer) match_post(&engine.matcher, &decoy.match);
-    if (!observer && engine.observer) match_unpost(&engine.matcher, &decoy.match);
-    engine.observer = observer;
-    for (int process = 0; process < engine.peer_count; process++) {
-        struct peer *peer = engine.peers[process];
-        if (peer && peer->connected && list_is_empty(&peer->backlog)) peer_allow_fast_sends(peer);
+    if (!observer == !device.observer) return;
+    device.observer = observer;
+    if (observer) decoys = NEW_ARRAY(struct request, device.lane_count);
+    for_each_lane(lane)
+    {
+        struct match_entry *decoy = &decoys[lane->number].match;
+        decoy->envelope = (struct envelope){UINT32_MAX, INT32_MIN, INT32_MIN};
+        (observer ? match_post : match_unpost)(&lane->matcher, decoy);
+        for_each_peer(peer, lane) if (list_is_empty(&peer->backlog)) peer_allow_fast_sends(peer);
     }
+    if (!observer) free(decoys);
 }
 
 void observe_packet(const struct peer *peer, bool outgoing, struct packet_head head, size_t length)
 {
-    static const char *const names[] = {
-        [PACKET_EAGER] = "EAGER",   [PACKET_OFFER] = "OFFER",   [PACKET_ACCEPT] = "ACCEPT",
-        [PACKET_DATA] = "DATA",     [PACKET_DONE] = "DONE",     [PACKET_CREDIT] = "CREDIT",
-        [PACKET_CANCEL] = "CANCEL", [PACKET_NOTICE] = "NOTICE", [PACKET_CANCEL_RESULT] = "CANCEL_RESULT"};
+    static const char *const names[] = {[PACKET_EAGER] = "EAGER",
+                                        [PACKET_OFFER] = "OFFER",
+                                        [PACKET_ACCEPT] = "ACCEPT",
+                                        [PACKET_DATA] = "DATA",
+                                        [PACKET_DONE] = "DONE",
+                                        [PACKET_CREDIT] = "CREDIT",
+                                        [PACKET_WISH] = "WISH",
+                                        [PACKET_FAREWELL] = "FAREWELL",
+                                        [PACKET_CANCEL] = "CANCEL",
+                                        [PACKET_NOTICE] = "NOTICE",
+                                        [PACKET_CANCEL_RESULT] = "CANCEL_RESULT"};
     const char *name = head.kind < COUNT_OF(names) ? names[head.kind] : NULL;
 
-    engine.observer->packet(peer->process, outgoing, name ? name : "UNKNOWN", head, length);
+    device.observer->packet(peer->process, outgoing, name ? name : "UNKNOWN", head, length);
 }
 
 void observe_arrival(const struct peer *peer, struct packet_head head, size_t length, MPI_Count bytes,
@@ -113,13 +129,13 @@ void observe_arrival(const struct peer *peer, struct packet_head head, size_t le
     struct incoming message = incoming(peer, peer->messages_received - 1, envelope, bytes);
 
     observe_packet(peer, false, head, length);
-    engine.observer->arrived(&message);
-    if (receive) engine.observer->matched(CONTAINER_OF(receive, struct request, match), &message);
+    device.observer->arrived(&message);
+    if (receive) device.observer->matched(CONTAINER_OF(receive, struct request, match), &message);
 }
 
 void observe_match(const struct request *receive, const struct arrival *arrival)
 {
     struct incoming message = incoming_of(arrival);
 
-    engine.observer->matched(receive, &message);
+    device.observer->matched(receive, &message);
 }

@@ -4,12 +4,15 @@
 #include "base/list.h"
 #include "object/comm.h"
 
-/* Either function may be NULL. `everyone` is a private communicator of the whole job, which exists in the sessions
- * model too, and lasts from before `opened` until after `closing`. */
+/* Any function may be NULL. `everyone` is a private communicator of the whole job, which exists in the sessions model
+ * too. Each runs once in a process. */
 struct lifecycle_hook {
-    int (*opened)(struct comm *everyone);   /* after the device has opened, in the order of joining */
-    void (*closing)(struct comm *everyone); /* before it closes, in the reverse order; it may communicate */
-    struct list link;                       /* zero at first */
+    int (*opened)(struct comm *everyone); /* after the device has opened, in the order of joining; it may not wait */
+    int (*met)(struct comm *everyone);    /* in MPI_Init, where it may communicate */
+
+    /* In the reverse order, in MPI_Finalize or without the world model as the process ends. It may communicate. */
+    void (*closing)(struct comm *everyone, bool sessions_remain);
+    struct list link; /* zero at first */
 };
 
 /* Joins for good, from a constructor or on first use; joining again does nothing. A hook that joins while the library
@@ -17,4 +20,5 @@ struct lifecycle_hook {
 void lifecycle_join(struct lifecycle_hook *hook);
 
 int lifecycle_run_opened(struct comm *everyone);
-void lifecycle_run_closing(struct comm *everyone);
+int lifecycle_run_met(struct comm *everyone);
+void lifecycle_run_closing(struct comm *everyone, bool sessions_remain);

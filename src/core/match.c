@@ -2,7 +2,17 @@
 
 #include "base/memory.h"
 
-enum { FIRST_BUCKETS = 64, ANY_SOURCE_BIT = 1, ANY_TAG_BIT = 2 };
+enum { FIRST_BUCKETS = 64, LOOKS_WITHOUT_INDEX = 32, ANY_SOURCE_BIT = 1, ANY_TAG_BIT = 2 };
+
+/* The indexes are numbered like the patterns. A pattern without wildcards needs none, and lends its number. */
+enum { INDEX_BY_NUMBER = 0 };
+
+/* Another key under which a message is found. */
+struct alias {
+    struct match_entry entry;
+    struct message *message;
+    struct alias *next;
+};
 
 static struct list *bucket_of(const struct match_table *table, struct envelope key)
 {
@@ -49,18 +59,26 @@ static int pattern_of(struct envelope envelope)
     return (envelope.source == MPI_ANY_SOURCE ? ANY_SOURCE_BIT : 0) | (envelope.tag == MPI_ANY_TAG ? ANY_TAG_BIT : 0);
 }
 
+static struct envelope as_pattern(struct envelope envelope, int pattern)
+{
+    return (struct envelope){envelope.context, pattern & ANY_SOURCE_BIT ? MPI_ANY_SOURCE : envelope.source,
+                             pattern & ANY_TAG_BIT ? MPI_ANY_TAG : envelope.tag};
+}
+
 void match_init(struct matcher *matcher)
 {
     *matcher = (struct matcher){0};
     resize(&matcher->posted, FIRST_BUCKETS);
     resize(&matcher->unexpected, FIRST_BUCKETS);
-    for (int i = 0; i < AGE_LISTS; i++) list_init(&matcher->by_age[i]);
+    resize(&matcher->aliases, FIRST_BUCKETS);
+    list_init(&matcher->held);
 }
 
 void match_free(struct matcher *matcher)
 {
     free(matcher->posted.buckets);
     free(matcher->unexpected.buckets);
+    free(matcher->aliases.buckets);
     *matcher = (struct matcher){0};
 }
 
@@ -84,9 +102,7 @@ static NOINLINE struct match_entry *oldest_of_any_pattern(const struct matcher *
 
     for (int pattern = 0; pattern < WILDCARD_PATTERNS; pattern++) {
         if (!matcher->posted_with_pattern[pattern]) continue;
-        struct envelope key = {envelope.context, pattern & ANY_SOURCE_BIT ? MPI_ANY_SOURCE : envelope.source,
-                               pattern & ANY_TAG_BIT ? MPI_ANY_TAG : envelope.tag};
-        struct match_entry *entry = find(&matcher->posted, key);
+        struct match_entry *entry = find(&matcher->posted, as_pattern(envelope, pattern));
         if (entry && (!oldest || entry->order < oldest->order)) oldest = entry;
     }
     return oldest;
@@ -102,36 +118,75 @@ struct match_entry *match_take_posted(struct matcher *matcher, struct envelope e
     return receive;
 }
 
-static struct list *age_list_of(struct matcher *matcher, uint32_t context)
+/* No pattern looks like this, since its source and tag are not negative. */
+static struct envelope numbered(int process, uint32_t number)
 {
-    return &matcher->by_age[context % AGE_LISTS];
+    return (struct envelope){number >> 31, process, (int32_t)(number & INT32_MAX)};
+}
+
+static void add_alias(struct matcher *matcher, struct message *message, int index)
+{
+    struct alias *alias = memory_allocate(sizeof *alias);
+
+    alias->entry.envelope = index == INDEX_BY_NUMBER ? numbered(message->process, message->number)
+                                                     : as_pattern(message->match.envelope, index);
+    alias->message = message;
+    alias->next = message->aliases;
+    message->aliases = alias;
+    insert(&matcher->aliases, &alias->entry);
 }
 
 void match_hold(struct matcher *matcher, struct message *message)
 {
     insert(&matcher->unexpected, &message->match);
-    list_append(age_list_of(matcher, message->match.envelope.context), &message->by_age);
+    list_append(&matcher->held, &message->by_age);
+    message->aliases = NULL;
+    for (int index = 0; unlikely(matcher->indexes >> index); index++)
+        if (matcher->indexes >> index & 1) add_alias(matcher, message, index);
 }
 
 void match_unhold(struct matcher *matcher, struct message *message)
 {
-    matcher->unexpected.count--;
+    if (!--matcher->unexpected.count) matcher->indexes = 0;
     list_remove(&message->match.link);
     list_remove(&message->by_age);
+    for (struct alias *alias; unlikely(alias = message->aliases); free(alias)) {
+        message->aliases = alias->next;
+        list_remove(&alias->entry.link);
+        matcher->aliases.count--;
+    }
+}
+
+static NOINLINE struct message *find_by_alias(struct matcher *matcher, int index, struct envelope key)
+{
+    if (!(matcher->indexes >> index & 1))
+        list_for_each(link, &matcher->held) add_alias(matcher, CONTAINER_OF(link, struct message, by_age), index);
+    if (matcher->unexpected.count) matcher->indexes |= 1U << index;
+
+    struct match_entry *entry = find(&matcher->aliases, key);
+    return entry ? CONTAINER_OF(entry, struct alias, entry)->message : NULL;
 }
 
 struct message *match_find_unexpected(struct matcher *matcher, struct envelope pattern)
 {
     if (likely(!matcher->unexpected.count)) return NULL;
-    if (!pattern_of(pattern)) {
+
+    int index = pattern_of(pattern), looks = matcher->indexes >> index & 1 ? 0 : LOOKS_WITHOUT_INDEX;
+    if (!index) {
         struct match_entry *entry = find(&matcher->unexpected, pattern);
         return entry ? CONTAINER_OF(entry, struct message, match) : NULL;
     }
-    list_for_each(link, age_list_of(matcher, pattern.context)) {
+    list_for_each(link, &matcher->held) {
         struct message *message = CONTAINER_OF(link, struct message, by_age);
         if (match_accepts(pattern, message->match.envelope)) return message;
+        if (!looks--) return find_by_alias(matcher, index, pattern);
     }
     return NULL;
+}
+
+struct message *match_find_numbered(struct matcher *matcher, int process, uint32_t number)
+{
+    return find_by_alias(matcher, INDEX_BY_NUMBER, numbered(process, number));
 }
 
 void match_visit(struct match_table *table, void (*visit)(struct match_entry *, void *), void *context)

@@ -1,12 +1,14 @@
 /* The matcher: pairs receives with messages, in MPI's order, for both transports.
  *
- * Each side is a hash table keyed by envelope. A receive with wildcards is filed under its pattern, so a message looks
- * in at most four places and takes the oldest receive that it finds. Only a wildcard receive has to search. */
+ * Receives and messages are each in a hash table keyed by envelope. A receive with wildcards is filed under its
+ * pattern, so a message looks in at most four places and takes the oldest receive that it finds. A wildcard looks
+ * through the oldest few messages. If that is not enough, all are filed under that kind of pattern too, until none is
+ * left. */
 #pragma once
 
 #include "core/device.h"
 
-enum { WILDCARD_PATTERNS = 4, AGE_LISTS = 64 };
+enum { WILDCARD_PATTERNS = 4 };
 
 struct match_table {
     struct list *buckets;
@@ -17,7 +19,9 @@ struct matcher {
     struct match_table posted, unexpected;
     size_t posted_with_pattern[WILDCARD_PATTERNS];
     uint64_t receives_posted;
-    struct list by_age[AGE_LISTS]; /* the unexpected messages again, by context alone */
+    struct list held; /* the unexpected messages, oldest first */
+    struct match_table aliases;
+    unsigned indexes; /* a bit for each kind of alias that the messages have */
 };
 
 void match_init(struct matcher *matcher);
@@ -34,6 +38,9 @@ void match_unhold(struct matcher *matcher, struct message *message);
 
 /* The oldest unexpected message that `pattern` accepts, or NULL. */
 struct message *match_find_unexpected(struct matcher *matcher, struct envelope pattern);
+
+/* The unexpected message with this sender and number, or NULL. */
+struct message *match_find_numbered(struct matcher *matcher, int process, uint32_t number);
 
 /* Calls `visit` for every entry of a table. It may remove the one that it is given. */
 void match_visit(struct match_table *table, void (*visit)(struct match_entry *, void *), void *context);

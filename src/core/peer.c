@@ -1,92 +1,146 @@
-/* The peer table: who the processes are, and connecting to one on first use. */
+/* The peer table: who the processes are, connecting to one on first use, and losing one. */
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/settings.h"
-#include "core/engine.h"
+#include "core/lane.h"
 #include "runtime/runtime.h"
 
 #include <stdio.h>
 
 _Static_assert(sizeof(struct card) <= sizeof(struct device_card), "a card must fit the bytes that others carry it in");
 
-enum { LARGEST_JOB = 1 << 24, DEFAULT_SHM_EAGER_LIMIT = 32 << 10 };
+#define ASKING_PATIENCE (200 * MILLISECOND)
 
-/* The processes of another job that this one has met. 0, which is a process of this job, marks the others. */
-static struct foreign_job {
-    struct foreign_job *next;
-    uint32_t id, capacity;
-    int *process_of_rank;
-} * foreign_jobs;
+/* ---- The table ---- */
 
-static bool is_foreign(int process)
+static bool mourn(struct task *task);
+
+void peers_open(struct lane *lane)
 {
-    return process >= job.size;
+    list_init(&lane->peers_in_use);
+    lane->peer_capacity = job.size;
+    lane->peers = memory_resize_sparse(NULL, 0, job.size * sizeof *lane->peers);
 }
 
-static struct peer *peer_new(int process, uint64_t identity)
+struct peer *peer_new(struct lane *lane, int process, uint64_t identity)
 {
     struct peer *peer = NEW(struct peer);
 
+    if (process >= lane->peer_capacity) {
+        int capacity = process + 1 + process - job.size;
+        lane->peers = memory_resize_sparse(lane->peers, lane->peer_capacity * sizeof *lane->peers,
+                                           capacity * sizeof *lane->peers);
+        lane->peer_capacity = capacity;
+    }
+    peer->lane = lane;
     peer->process = process;
     peer->card.identity = identity;
     peer->eager_limit = -1;
+    peer->mourning.run = mourn;
     list_init(&peer->backlog);
-    return engine.peers[process] = peer;
+    list_init(&peer->transfers);
+    list_append(&lane->peers_in_use, &peer->in_use);
+    account_open(peer);
+    return lane->peers[process] = peer;
 }
 
-struct peer *peer_of(int process)
+struct peer *peer_of(struct lane *lane, int process)
 {
-    return likely(engine.peers[process]) ? engine.peers[process] : peer_new(process, device_identity_of(process));
+    return likely(lane->peers[process]) ? lane->peers[process] : peer_new(lane, process, device_identity_of(process));
 }
 
-static struct peer *foreign_peer(uint64_t identity)
+struct peer *peer_of_identity(struct lane *lane, uint64_t identity)
 {
-    uint32_t id = identity >> 32, rank = (uint32_t)identity;
-    struct foreign_job *other = foreign_jobs;
-
-    if (rank >= LARGEST_JOB) return NULL;
-    while (other && other->id != id) other = other->next;
-    if (!other) {
-        other = NEW(struct foreign_job);
-        *other = (struct foreign_job){.next = foreign_jobs, .id = id};
-        foreign_jobs = other;
-    }
-    if (rank >= other->capacity) {
-        other->process_of_rank = memory_resize(other->process_of_rank, 2 * rank + 1, sizeof(int));
-        while (other->capacity <= 2 * rank) other->process_of_rank[other->capacity++] = 0;
-    }
-    if (other->process_of_rank[rank]) return engine.peers[other->process_of_rank[rank]];
-    engine.peers = memory_resize(engine.peers, engine.peer_count + 1, sizeof *engine.peers);
-    return peer_new(other->process_of_rank[rank] = engine.peer_count++, identity);
-}
-
-struct peer *peer_of_identity(uint64_t identity)
-{
-    if (unlikely(identity >> 32 != job.id)) return foreign_peer(identity);
-    return (uint32_t)identity < (uint32_t)job.size ? peer_of((int)(uint32_t)identity) : NULL;
+    if (unlikely(identity >> 32 != job.id)) return lane->number ? NULL : stranger_of_identity(identity);
+    return (uint32_t)identity < (uint32_t)job.size ? peer_of(lane, (int)(uint32_t)identity) : NULL;
 }
 
 uint64_t device_identity_of(int process)
 {
-    return is_foreign(process) ? engine.peers[process]->card.identity : (uint64_t)job.id << 32 | (uint32_t)process;
+    if (is_stranger(process)) return device.lanes->peers[process]->card.identity;
+    return (uint64_t)job.id << 32 | (uint32_t)process;
 }
 
-int peer_fetch_card(struct peer *peer)
+int device_node_of(int process)
+{
+    return is_stranger(process) ? device.lanes->peers[process]->node : runtime_node_of(process);
+}
+
+static void fail_operations(struct peer *peer)
+{
+    ofi_disconnect(&peer->fabric, peer->error);
+    backlog_fail(peer);
+    cancellations_fail(peer);
+    rendezvous_fail(peer);
+    receives_fail(peer);
+    mailbox_hang_up(&peer->shm);
+    mailbox_dismiss(&peer->lane->mailbox, &peer->shm);
+}
+
+void peer_free(struct peer *peer)
+{
+    peer->error = MPI_ERR_OTHER;
+    fail_operations(peer);
+    device_undefer(&peer->mourning);
+    account_close(peer);
+    list_remove(&peer->in_use);
+    peer->lane->peers[peer->process] = NULL;
+    free(peer);
+}
+
+void peers_close(struct lane *lane)
+{
+    list_for_each_safe(link, &lane->peers_in_use) peer_free(CONTAINER_OF(link, struct peer, in_use));
+    memory_resize_sparse(lane->peers, lane->peer_capacity * sizeof *lane->peers, 0);
+}
+
+/* ---- Cards ---- */
+
+struct card_key {
+    char text[48];
+};
+
+static struct card_key key_of(const struct lane *lane)
+{
+    struct card_key key;
+
+    snprintf(key.text, sizeof key.text, "weft.card.%d.%d.%d", device.opening, device.card_edition, lane->number);
+    return key;
+}
+
+int cards_publish(void)
+{
+    for_each_lane(lane) runtime_offer(key_of(lane).text, &lane->card, sizeof lane->card);
+    return runtime_publish();
+}
+
+static int fetch_card_within(struct peer *peer, int64_t patience)
 {
     if (peer->process == job.rank) {
-        peer->card = engine.card;
+        peer->card = peer->lane->card;
     } else if (!peer->has_card) {
-        if (is_foreign(peer->process)) return error_new(MPI_ERR_INTERN, "its address has not been given to this rank");
-        int err = runtime_fetch(peer->process, engine.card_key, &peer->card, sizeof peer->card);
+        if (is_stranger(peer->process)) return error_new(MPI_ERR_INTERN, "its address has not been given to this rank");
+        int err = runtime_fetch(peer->process, key_of(peer->lane).text, &peer->card, sizeof peer->card, patience);
         if (err) return err;
     }
     peer->has_card = true;
     return MPI_SUCCESS;
 }
 
+int peer_fetch_card(struct peer *peer)
+{
+    return fetch_card_within(peer, FOR_EVER);
+}
+
+bool peer_can_be_addressed(const struct peer *peer)
+{
+    return peer->has_card || !is_stranger(peer->process);
+}
+
 int device_card_of(int process, struct device_card *card)
 {
-    struct peer *peer = peer_of(process);
+    struct peer *peer = peer_of(device.lanes, process);
     int err = peer_fetch_card(peer);
 
     *card = (struct device_card){0};
@@ -94,119 +148,114 @@ int device_card_of(int process, struct device_card *card)
     return err;
 }
 
-/* A node is known by the first process on it. Only here does a job look at the cards of all its nodes. */
-static int find_node(const struct peer *newcomer)
+bool device_has_opened(int process)
 {
-    for (int process = 0; process < engine.peer_count; process++) {
-        bool known = !is_foreign(process) || engine.peers[process]->has_card;
-        if (!known || process == newcomer->process || device_node_of(process) != process) continue;
-        struct peer *first = peer_of(process);
-        if (!peer_fetch_card(first) && first->card.node == newcomer->card.node) return process;
-    }
-    return newcomer->process;
+    return device.job_has_met || fetch_card_within(peer_of(device.lanes, process), ASKING_PATIENCE) != MPI_ERR_PENDING;
 }
 
-int device_introduce(const struct device_card *bytes, int *process)
+void device_await(int process)
 {
-    struct card card;
+    struct waiter waiter = {.purpose = "another rank to open a session"};
+    struct peer *peer = peer_of(device.lanes, process);
+    int err;
 
-    memcpy(&card, bytes, sizeof card);
-    struct peer *peer = peer_of_identity(card.identity);
-    if (!peer) return error_new(MPI_ERR_OTHER, "the address of a process is damaged");
-    *process = peer->process;
-
-    /* A later card may add the fabric to an earlier one. */
-    if (peer->connected || peer->process == job.rank || (peer->has_card && !card.fabric.packet_limit))
-        return MPI_SUCCESS;
-    peer->card = card;
-    if (!peer->has_card && is_foreign(peer->process)) peer->node = find_node(peer);
-    peer->has_card = true;
-    return MPI_SUCCESS;
+    if (device.job_has_met || is_stranger(process)) return;
+    while ((err = fetch_card_within(peer, 0)) == MPI_ERR_PENDING && !peer->error) device_block(&waiter);
+    if (err) peer_lose(peer, err);
 }
 
-int device_node_of(int process)
+/* ---- Connecting ---- */
+
+/* One whose card cannot be had is lost whichever way it is called. */
+static bool is_near(struct lane *lane, int process)
 {
-    return is_foreign(process) ? engine.peers[process]->node : runtime_node_of(process);
+    if (process == job.rank) return true;
+    if (!settings.shm || device_node_of(process) != device_node_of(job.rank)) return false;
+    if (device.job_is_one_realm && !is_stranger(process)) return true;
+
+    struct peer *peer = peer_of(lane, process);
+    return lane->card.realm && (peer_fetch_card(peer) || peer->card.realm == lane->card.realm);
 }
 
 bool device_is_near(int process)
 {
-    return process == job.rank || (settings.shm && device_node_of(process) == device_node_of(job.rank));
+    return is_near(device.lanes, process);
 }
 
 static int connect_near(struct peer *peer)
 {
+    struct mailbox *mailbox = &peer->lane->mailbox;
+
     if (!peer->card.uses_shm && peer->process != job.rank)
         return error_new(MPI_ERR_OTHER, "it has WEFT_SHM=0 and this rank has not\nGive all ranks the same value.");
-
-    int err = mailbox_connect(&peer->shm, &peer->card.mailbox, engine.card.identity);
-    if (err) return err;
     peer->near = true;
-    peer->packet_limit = ring_longest_payload(peer->shm.out.capacity);
-    peer->eager_limit_when_clear = MIN(peer->packet_limit / 2, DEFAULT_SHM_EAGER_LIMIT);
-    return MPI_SUCCESS;
+    if (!peer->packet_limit) peer->packet_limit = mailbox->longest_payload;
+    return mailbox_call(mailbox, &peer->shm, &peer->card.mailbox);
 }
 
 static int connect_far(struct peer *peer)
 {
-    if (!peer->card.fabric.packet_limit)
-        return error_new(MPI_ERR_OTHER, "it has not opened libfabric\nGive all ranks the same value of WEFT_SHM.");
+    struct lane *lane = peer->lane;
 
-    int err = device_open_fabric();
-    if (!err) err = ofi_connect(engine.fabric, &peer->fabric, &peer->card.fabric);
-    peer->packet_limit = MIN(peer->card.fabric.packet_limit, engine.card.fabric.packet_limit);
-    peer->eager_limit_when_clear = peer->packet_limit;
+    if (!peer->card.fabric.packet_limit)
+        return error_new(
+            MPI_ERR_OTHER,
+            "it shares no memory with this rank, and has not opened libfabric\nGive all ranks WEFT_SHM=0.");
+
+    int err = is_stranger(peer->process) ? device_open_fabric() : lane_open_fabric(lane);
+    if (!err) err = ofi_connect(lane->fabric, &peer->fabric, &peer->card.fabric);
+    peer->packet_limit = MIN(peer->card.fabric.packet_limit, lane->card.fabric.packet_limit);
     return err;
 }
 
-static NOINLINE void peer_connect(struct peer *peer)
+NOINLINE int peer_connect(struct peer *peer)
 {
-    int err = peer_fetch_card(peer);
+    bool is_new = !peer->packet_limit;
+    int err = peer->error ? peer->error : peer_fetch_card(peer);
 
-    if (!err) err = device_is_near(peer->process) ? connect_near(peer) : connect_far(peer);
+    if (!err) err = is_near(peer->lane, peer->process) ? connect_near(peer) : connect_far(peer);
     if (err) {
         peer_lose(peer, err);
-        return;
+        return peer->error;
     }
-    if (settings.eager_limit) peer->eager_limit_when_clear = MIN(settings.eager_limit, peer->packet_limit);
-    peer_allow_fast_sends(peer);
-    peer->credit = peer->card.credit;
+    peer->eager_limit_when_clear =
+        settings.eager_limit ? MIN(settings.eager_limit, peer->packet_limit) : peer->packet_limit;
+    if (is_new) peer->credit += peer->card.credit;
     peer->connected = true;
+    peer_allow_fast_sends(peer);
+    return MPI_SUCCESS;
 }
 
-int peer_reach(int process, struct peer **reached)
+void peer_hang_up(struct peer *peer)
 {
-    struct peer *peer = *reached = peer_of(process);
-
-    if (unlikely(!peer->connected) && !peer->error) peer_connect(peer);
-    return peer->error;
+    if (!list_is_empty(&peer->backlog) || !list_is_empty(&peer->transfers) || !mailbox_may_hang_up(&peer->shm)) return;
+    mailbox_hang_up(&peer->shm);
+    peer->connected = false;
+    peer_allow_fast_sends(peer);
 }
 
 /* ---- Loss ---- */
 
-/* A task, because a loss may be noticed in the middle of anything. */
-static bool fail_operations(struct task *task)
+/* A task, because a loss may be noticed in the middle of anything. What the peer sent before it still counts. */
+static bool mourn(struct task *task)
 {
     struct peer *peer = CONTAINER_OF(task, struct peer, mourning);
 
-    ofi_disconnect(&peer->fabric, peer->error);
-    backlog_fail(peer);
-    cancellations_fail(peer);
-    rendezvous_fail(peer);
-    receives_fail(peer);
+    if (peer->error) {
+        progress_drain_ring(peer);
+        if (!is_stranger(peer->process) && !farewell_was_heard_from(peer)) device.loss_in_job = peer->error;
+        fail_operations(peer);
+    }
+    if (is_stranger(peer->process)) stranger_forget_if_done(peer);
     return true;
 }
 
-void device_lose(int process, int error)
+void peer_give_up(struct peer *peer, int error)
 {
-    struct peer *peer = peer_of(process);
-
     if (peer->error) return;
     peer->error = error;
-    engine.any_peer_lost = true;
-    if (!is_foreign(process)) engine.loss_in_job = error;
     peer->eager_limit = -1;
-    peer->mourning.run = fail_operations;
+    peer->lane->any_peer_lost = true;
     device_defer(&peer->mourning);
 }
 
@@ -216,8 +265,8 @@ void peer_lose(struct peer *peer, int error)
 
     if (peer->error) return;
     snprintf(context, sizeof context, "cannot reach rank %u%s", (uint32_t)peer->card.identity,
-             is_foreign(peer->process) ? " of another job" : "");
-    device_lose(peer->process, error_add_context(error, context));
+             is_stranger(peer->process) ? " of another job" : "");
+    peer_give_up(peer, error_add_context(error, context));
 }
 
 void peer_violates(struct peer *peer, const char *what)
@@ -225,35 +274,12 @@ void peer_violates(struct peer *peer, const char *what)
     peer_lose(peer, error_new(MPI_ERR_INTERN, "it sent %s\nAre all ranks running the same version of Weft?", what));
 }
 
+void device_lose(int process, int error)
+{
+    for_each_lane(lane) if (!lane->number || !is_stranger(process)) peer_give_up(peer_of(lane, process), error);
+}
+
 int device_lost(int process)
 {
-    return engine.peers[process] ? engine.peers[process]->error : MPI_SUCCESS;
-}
-
-/* ---- The table ---- */
-
-void peers_open(void)
-{
-    engine.peer_count = job.size;
-    engine.peers = NEW_ARRAY(struct peer *, job.size);
-}
-
-void peers_close(void)
-{
-    for (int process = 0; process < engine.peer_count; process++) {
-        struct peer *peer = engine.peers[process];
-        if (!peer) continue;
-        peer->error = MPI_ERR_OTHER;
-        device_undefer(&peer->mourning);
-        fail_operations(&peer->mourning);
-        mailbox_disconnect(&peer->shm);
-        free(peer);
-    }
-    free(engine.peers);
-    while (foreign_jobs) {
-        struct foreign_job *other = foreign_jobs;
-        foreign_jobs = other->next;
-        free(other->process_of_rank);
-        free(other);
-    }
+    return device.lanes->peers[process] ? device.lanes->peers[process]->error : MPI_SUCCESS;
 }

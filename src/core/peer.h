@@ -1,61 +1,116 @@
-/* The peer table, and the way of packets to a peer. A process never spoken to costs one null pointer. */
+/* A lane's table of peers, and the way of packets to one. A process never spoken to costs no memory. */
 #pragma once
 
+#include "core/credit.h"
 #include "core/device.h"
 #include "core/protocol.h"
 #include "ofi/ofi.h"
 #include "shm/link.h"
 
-/* What a process tells others of itself. */
+/* What a process tells others of one of its lanes. */
 struct card {
     uint64_t identity;
-    uint64_t node;  /* the same for processes that can share memory */
+    uint64_t node;
+    uint64_t realm; /* equal on a node for processes that can share memory, and 0 for one that cannot */
     int64_t credit; /* what each sender starts with */
     uint32_t uses_shm;
     struct segment_name mailbox;
     struct ofi_address fabric;
 };
 
+/* Each count is a value of peer_messages. A farewell holds until that changes. */
+struct farewells {
+    uint32_t settled_at, said_at, heard_at;
+    enum farewell said, heard;
+    uint32_t number, number_answered; /* of those said */
+};
+
 struct peer {
     /* What a short send touches */
-    struct shm_link shm;
     int64_t eager_limit; /* the longest message that may leave at once, or -1 while none may */
     int64_t credit;
     uint32_t messages_sent, messages_received;
-    bool near, connected, has_card;
+    bool near, connected, has_card, is_wishing;
+    struct shm_link shm;
 
+    struct lane *lane;
+    struct account account;
     uint32_t controls_sent, controls_received; /* the packets that are not messages */
-    int64_t credit_owed;
     int64_t eager_limit_when_clear;
-    uint32_t packet_limit; /* the longest payload */
-    int process, node;
-    int error; /* once it is lost */
-    struct list backlog;
-    struct list backlogged; /* its place among the peers with a backlog */
-    struct task mourning;   /* fails its operations once it is lost */
+    uint32_t packet_limit; /* the longest payload; 0 until it is first connected */
+    int process;
+    int error;          /* once it is lost */
+    int64_t unreceived; /* its messages that are held */
+    struct list backlog, transfers;
+    struct list backlogged, in_use; /* its places among the lane's peers */
+    struct task mourning;           /* fails its operations once it is lost */
+    struct farewells farewells;
+    int node, holds; /* of a stranger */
     struct ofi_link fabric;
     struct card card;
 };
 
-void peers_open(void);
-void peers_close(void);
+static inline struct peer *peer_of_link(struct shm_link *link)
+{
+    return CONTAINER_OF(link, struct peer, shm);
+}
+
+static inline uint32_t peer_messages(const struct peer *peer)
+{
+    return peer->messages_sent + peer->messages_received;
+}
+
+/* ---- peer.c ---- */
+
+void peers_open(struct lane *lane);
+void peers_close(struct lane *lane);
+
+struct peer *peer_new(struct lane *lane, int process, uint64_t identity);
+void peer_free(struct peer *peer);
 
 /* The entry for a process, made if need be. It may not be connected. */
-struct peer *peer_of(int process);
+struct peer *peer_of(struct lane *lane, int process);
 
 /* NULL for an identity that no process can have. */
-struct peer *peer_of_identity(uint64_t identity);
+struct peer *peer_of_identity(struct lane *lane, uint64_t identity);
 
+/* Publishes this process's cards, in the device's edition. */
+int cards_publish(void);
+
+/* Waits for as long as the peer takes to publish it. */
 int peer_fetch_card(struct peer *peer);
 
-/* The entry for a process, ready to be sent to. On failure the peer is lost, and the result is its error. */
-int peer_reach(int process, struct peer **peer);
+/* False for a stranger that has spoken before it is introduced. */
+bool peer_can_be_addressed(const struct peer *peer);
 
-/* device_lose, with the peer named in the error. */
+/* Makes the peer ready to be sent to. On failure it is lost, and the result is its error. */
+int peer_connect(struct peer *peer);
+
+static inline int peer_reach(struct peer *peer)
+{
+    return likely(peer->connected) ? peer->error : peer_connect(peer);
+}
+
+/* Frees the way to a peer on this node, if nothing would be lost. The next packet opens it again. */
+void peer_hang_up(struct peer *peer);
+
+/* Ends every pending and future operation with the peer in `error`; peer_lose puts its name before that. */
+COLD void peer_give_up(struct peer *peer, int error);
 COLD void peer_lose(struct peer *peer, int error);
 
 /* Loses a peer that has sent what the protocol does not allow. */
 COLD void peer_violates(struct peer *peer, const char *what);
+
+/* ---- strangers.c: the processes of other jobs, which only the first lane talks to ---- */
+
+bool is_stranger(int process);
+struct peer *stranger_of_identity(uint64_t identity);
+
+/* Frees a stranger that nothing refers to, unless it may speak again. */
+void stranger_forget_if_done(struct peer *peer);
+void strangers_forget_all(void);
+
+/* ---- backlog.c ---- */
 
 /* Where to write a payload, and then to send it. Either may find no room, and nothing is sent. */
 static ALWAYS_INLINE void *peer_reserve(struct peer *peer, size_t length)
@@ -77,9 +132,15 @@ struct payload {
 /* Sends a packet to a connected peer if that can be done now, and in order. */
 bool peer_try_send(struct peer *peer, struct packet_head head, const struct payload *payload);
 
-/* Sends a packet now or from the backlog. With a `request`, the data is that request's and is read when the packet
- * leaves, which finishes the send; otherwise it is copied. */
+/* Sends a packet now or from the backlog. An eager message has a `request`: its data is read and paid for when it
+ * leaves, which finishes the send. Any other payload is copied. */
 void peer_send(struct peer *peer, struct packet_head head, struct payload payload, struct request *request);
 
-bool backlogs_flush(void);
+/* The same ahead of the backlog, for what the backlog may be waiting for. */
+void peer_send_first(struct peer *peer, struct packet_head head, struct payload payload);
+
+/* Turns the eager messages that wait for credit into offers. */
+void backlog_do_without_credit(struct peer *peer);
+
+bool backlogs_flush(struct lane *lane);
 void backlog_fail(struct peer *peer);

@@ -1,6 +1,7 @@
 /* The progress loop: takes packets from both transports, sends what has been waiting, and runs deferred work. */
+#include "base/error.h"
 #include "base/memory.h"
-#include "core/engine.h"
+#include "core/lane.h"
 #include "runtime/runtime.h"
 
 enum {
@@ -18,7 +19,7 @@ void device_serve(enum service service, notice_handler *handler)
 static NOINLINE void deliver_control(struct peer *peer, struct packet_head head, const void *payload, size_t length)
 {
     peer->controls_received++;
-    if (unlikely(engine.observer)) observe_packet(peer, false, head, length);
+    if (unlikely(device.observer)) observe_packet(peer, false, head, length);
     switch (head.kind) {
     case PACKET_ACCEPT:
     case PACKET_DATA:
@@ -26,10 +27,10 @@ static NOINLINE void deliver_control(struct peer *peer, struct packet_head head,
     case PACKET_CANCEL:
     case PACKET_CANCEL_RESULT: cancel_continue(peer, head); return;
     case PACKET_CREDIT:
-        if (length != sizeof(int64_t) || *(const uint64_t *)payload > (uint64_t)(peer->card.credit - peer->credit))
-            break;
-        peer->credit += *(const int64_t *)payload;
+    case PACKET_WISH:
+        if (!credit_continue(peer, head, payload, length)) break;
         return;
+    case PACKET_FAREWELL: farewell_hear(peer, head); return;
     case PACKET_NOTICE:
         if (head.context >= SERVICES) break;
         if (notice_handlers[head.context]) notice_handlers[head.context](peer->process, payload, length);
@@ -46,50 +47,71 @@ void progress_deliver(struct peer *peer, struct packet_head head, const void *pa
         deliver_control(peer, head, payload, length);
 }
 
-static NOINLINE void accept_caller(uint64_t identity)
+static ALWAYS_INLINE void read_cell(struct peer *peer, const struct cell *cell)
 {
-    struct peer *peer = peer_of_identity(identity);
-    struct ring_end in;
-    int err = mailbox_accept(&in);
+    struct link_packet packet = link_open(&peer->shm, cell);
 
-    if (!peer) return;
-    if (err) {
-        peer_lose(peer, err);
-        return;
-    }
-    peer->shm.in = in;
-    engine.callers = memory_resize(engine.callers, engine.caller_count + 1, sizeof *engine.callers);
-    engine.callers[engine.caller_count++] = peer;
+    if (likely(packet.payload))
+        progress_deliver(peer, cell->head, packet.payload, packet.length);
+    else
+        peer_violates(peer, "a packet that lies outside its memory");
+    link_release(&peer->shm, &packet);
 }
 
 /* Stops when the last posted receive is matched: the program will likely post another for the next message, which can
  * then go straight to its buffer. */
 static NOINLINE void read_ring(struct peer *peer, const struct cell *cell)
 {
-    struct ring_end *in = &peer->shm.in;
-    bool awaited = engine.matcher.posted.count;
+    const struct match_table *posted = &peer->lane->matcher.posted;
+    bool awaited = posted->count;
 
-    for (int packets = 0; cell && packets < PACKETS_AT_ONCE; packets++, cell = ring_peek(in)) {
-        struct link_packet packet = link_open(&peer->shm, cell);
-        if (likely(packet.payload))
-            progress_deliver(peer, cell->head, packet.payload, packet.length);
-        else
-            peer_violates(peer, "a packet that lies outside its memory");
-        ring_release(in, packet.length_in_ring);
-        if (awaited && !engine.matcher.posted.count) break;
+    for (int packets = 0; cell && packets < PACKETS_AT_ONCE; packets++, cell = link_peek(&peer->shm)) {
+        read_cell(peer, cell);
+        if (awaited && !posted->count) break;
     }
 }
 
-FAST_PATH bool progress_poll_rings(void)
+static void drain(struct peer *peer)
 {
-    bool heard = false;
-    uint64_t identity;
+    for (const struct cell *cell; peer->shm.in.ring.ring && (cell = link_peek(&peer->shm));) read_cell(peer, cell);
+}
 
-    while (unlikely(mailbox_has_caller(&identity))) accept_caller(identity);
-    for (int i = 0; i < engine.caller_count; i++) {
-        const struct cell *cell = ring_peek(&engine.callers[i]->shm.in);
+/* Whoever waits for the messages of a sender that cannot be let in would wait for ever. */
+static void admit(struct lane *lane, struct newcomer *newcomer)
+{
+    struct peer *peer = peer_of_identity(lane, newcomer->identity);
+
+    if (newcomer->error)
+        runtime_abort(EXIT_FAILURE, error_story(error_add_context(newcomer->error, "cannot hear from another rank")));
+    if (peer) drain(peer);
+    mailbox_admit(&lane->mailbox, peer ? &peer->shm : NULL, newcomer);
+}
+
+static NOINLINE void tend_mailbox(struct lane *lane)
+{
+    for (struct newcomer *newcomer = mailbox_tend(&lane->mailbox), *next; newcomer; newcomer = next) {
+        next = newcomer->next;
+        admit(lane, newcomer);
+        free(newcomer);
+    }
+}
+
+void progress_drain_ring(struct peer *peer)
+{
+    tend_mailbox(peer->lane);
+    drain(peer);
+}
+
+FAST_PATH bool progress_poll_rings(struct lane *lane)
+{
+    const struct links *watched = &lane->mailbox.watched;
+    bool heard = false;
+
+    if (unlikely(mailbox_needs_tending(&lane->mailbox))) tend_mailbox(lane);
+    for (int i = 0; i < watched->count; i++) {
+        const struct cell *cell = link_peek(watched->items[i]);
         if (!cell) continue;
-        read_ring(engine.callers[i], cell);
+        read_ring(peer_of_link(watched->items[i]), cell);
         heard = true;
     }
     return heard;
@@ -97,7 +119,7 @@ FAST_PATH bool progress_poll_rings(void)
 
 void device_defer(struct task *task)
 {
-    if (!task->link.next) list_append(&engine.tasks, &task->link);
+    if (!task->link.next) list_append(&device.lanes->tasks, &task->link);
 }
 
 void device_undefer(struct task *task)
@@ -108,42 +130,42 @@ void device_undefer(struct task *task)
 }
 
 /* Runs as many as are queued now. The count is no more than a bound, since a task may let other threads in. */
-static bool run_tasks(void)
+static bool run_tasks(struct lane *lane)
 {
     bool achieved = false;
     size_t count = 0;
 
-    list_for_each(link, &engine.tasks) count++;
-    while (count-- && !list_is_empty(&engine.tasks)) {
-        struct task *task = CONTAINER_OF(engine.tasks.next, struct task, link);
+    list_for_each(link, &lane->tasks) count++;
+    while (count-- && !list_is_empty(&lane->tasks)) {
+        struct task *task = CONTAINER_OF(lane->tasks.next, struct task, link);
         device_undefer(task);
         achieved |= task->run(task);
     }
     return achieved;
 }
 
-static NOINLINE bool do_work(void)
+static NOINLINE bool do_work(struct lane *lane)
 {
-    engine.workers++;
+    lane->workers++;
 
-    bool achieved = backlogs_flush();
-    achieved |= rendezvous_send_streams();
-    achieved |= requests_run_continuations();
-    if (run_tasks()) {
-        requests_run_continuations();
+    bool achieved = backlogs_flush(lane);
+    achieved |= rendezvous_send_streams(lane);
+    achieved |= requests_run_continuations(lane);
+    if (run_tasks(lane)) {
+        requests_run_continuations(lane);
         achieved = true;
     }
-    engine.workers--;
+    lane->workers--;
     return achieved;
 }
 
 bool device_poll(void)
 {
-    bool happened = progress_poll_rings();
+    struct lane *lane = device.lanes;
+    bool happened = progress_poll_rings(lane);
 
-    if (engine.fabric && (!happened || ++engine.turns % TURNS_PER_FABRIC_POLL == 0))
-        happened |= ofi_poll(engine.fabric);
+    if (lane->fabric && (!happened || ++lane->turns % TURNS_PER_FABRIC_POLL == 0)) happened |= ofi_poll(lane->fabric);
     if (!happened) runtime_poll();
-    if (engine_has_work()) happened |= do_work();
+    if (lane_has_work(lane)) happened |= do_work(lane);
     return happened;
 }

@@ -13,10 +13,22 @@ enum packet_kind {
     PACKET_ACCEPT,        /* about the sender's transfer: a struct acceptance */
     PACKET_DATA,          /* about the receiver's transfer: its next bytes */
     PACKET_DONE,          /* about a transfer: the other end has finished with the buffer */
-    PACKET_CREDIT,        /* an int64_t */
+    PACKET_CREDIT,        /* an int64_t; `tag` is an enum credit_kind */
+    PACKET_WISH,          /* an int64_t: the credit that the sender is waiting for */
+    PACKET_FAREWELL,      /* `tag` is an enum farewell, and `context` its number */
     PACKET_CANCEL,        /* about a cancellation; `tag` is the number of the message */
-    PACKET_CANCEL_RESULT, /* about a cancellation; `tag` says whether it worked */
+    PACKET_CANCEL_RESULT, /* about a cancellation; `tag` says whether it worked, and `source` is the transfer, or -1 */
     PACKET_NOTICE,        /* about a service */
+};
+
+enum credit_kind { CREDIT_RETURNED, CREDIT_GRANTED, CREDIT_REFUSED };
+
+enum farewell {
+    FAREWELL_NONE,
+    FAREWELL_LINGERING, /* it will start nothing new, but something of its own is still open */
+    FAREWELL_LEAVING,   /* it needs nothing more, unless it opens another session */
+    FAREWELL_FOR_GOOD,
+    FAREWELL_ANSWER,
 };
 
 enum offer_kind {
@@ -40,5 +52,6 @@ struct acceptance {
     uint64_t tag;
 };
 
-/* What an eager message costs its sender beyond its length: the receiver's record of it, with malloc's overhead. */
-enum { EAGER_OVERHEAD = 160 };
+/* What an eager message costs its sender beyond its length: the receiver's record of it and an alias, with malloc's
+ * overhead. */
+enum { EAGER_OVERHEAD = 256 };

@@ -1,19 +1,9 @@
-/* Receiving messages: posted receives, unexpected messages, probes, and the credit that goes back to senders. */
+/* Receiving messages: posted receives, unexpected messages and probes. */
 #include "base/error.h"
 #include "base/memory.h"
-#include "core/engine.h"
-#include "runtime/runtime.h"
+#include "core/lane.h"
 
 #include <inttypes.h>
-
-/* ---- Credit ---- */
-
-NOINLINE void return_credit(struct peer *peer)
-{
-    if (peer->process >= job.size && !peer->has_card) return;
-    peer_send(peer, (struct packet_head){.kind = PACKET_CREDIT}, PAYLOAD_OF(peer->credit_owed), NULL);
-    peer->credit_owed = 0;
-}
 
 static void owe_credit_for_offer(struct peer *peer, const struct offer *offer)
 {
@@ -57,11 +47,19 @@ static ALWAYS_INLINE void fulfil(struct request *request, struct peer *peer, uin
 
 /* ---- Unexpected messages ---- */
 
+static size_t data_in(const struct arrival *arrival)
+{
+    return arrival->length - (arrival->kind == PACKET_OFFER ? sizeof(struct offer) : 0);
+}
+
 static void free_arrival(struct object *object)
 {
     struct arrival *arrival = (struct arrival *)object;
+    struct lane *lane = arrival->peer->lane;
 
-    engine.counters.unexpected_bytes -= arrival->length;
+    lane->counters.unexpected_bytes -= data_in(arrival);
+    lane->budget.held -= arrival->length + EAGER_OVERHEAD;
+    arrival->peer->unreceived--;
     object_release(arrival->message.comm);
     free(arrival);
 }
@@ -69,19 +67,23 @@ static void free_arrival(struct object *object)
 static NOINLINE void hold(struct peer *peer, struct packet_head head, const void *payload, size_t length)
 {
     struct arrival *arrival = memory_allocate(sizeof *arrival + length);
-    struct device_counters *counters = &engine.counters;
+    struct lane *lane = peer->lane;
+    struct device_counters *counters = &lane->counters;
 
     object_init(&arrival->message.object, OBJECT_MESSAGE, free_arrival);
     arrival->message.match.envelope = envelope_of(head);
     arrival->message.bytes = message_size(head.kind, payload, length);
     arrival->message.comm = NULL;
     arrival->peer = peer;
-    arrival->number = peer->messages_received - 1;
+    arrival->message.process = peer->process;
+    arrival->message.number = peer->messages_received - 1;
     arrival->kind = head.kind;
     arrival->length = length;
     copy_bytes((char *)arrival->payload, payload, length);
-    match_hold(&engine.matcher, &arrival->message);
-    counters->unexpected_bytes += length;
+    match_hold(&lane->matcher, &arrival->message);
+    peer->unreceived++;
+    lane->budget.held += (int64_t)length + EAGER_OVERHEAD;
+    counters->unexpected_bytes += data_in(arrival);
     counters->unexpected_bytes_peak = MAX(counters->unexpected_bytes_peak, counters->unexpected_bytes);
 }
 
@@ -89,14 +91,14 @@ static void consume(struct request *request, struct message *message)
 {
     struct arrival *arrival = (struct arrival *)message;
 
-    if (unlikely(engine.observer)) observe_match(request, arrival);
+    if (unlikely(device.observer)) observe_match(request, arrival);
     fulfil(request, arrival->peer, arrival->kind, message->match.envelope, arrival->payload, arrival->length);
     object_release(message);
 }
 
 void receive_discard(struct arrival *arrival)
 {
-    match_unhold(&engine.matcher, &arrival->message);
+    match_unhold(&arrival->peer->lane->matcher, &arrival->message);
     if (arrival->kind == PACKET_EAGER)
         owe_credit(arrival->peer, arrival->length);
     else
@@ -106,10 +108,13 @@ void receive_discard(struct arrival *arrival)
 
 void device_forget_context(uint32_t context)
 {
-    for (int channel = 0; channel < CHANNELS && engine.matcher.unexpected.count; channel++) {
-        struct envelope any = {wire_context(context, channel), MPI_ANY_SOURCE, MPI_ANY_TAG};
-        for (struct message *message; (message = match_find_unexpected(&engine.matcher, any));)
-            receive_discard((struct arrival *)message);
+    for_each_lane(lane)
+    {
+        for (int channel = 0; channel < CHANNELS && lane->matcher.unexpected.count; channel++) {
+            struct envelope any = {wire_context(context, channel), MPI_ANY_SOURCE, MPI_ANY_TAG};
+            for (struct message *message; (message = match_find_unexpected(&lane->matcher, any));)
+                receive_discard((struct arrival *)message);
+        }
     }
 }
 
@@ -127,8 +132,8 @@ void receive_packet(struct peer *peer, struct packet_head head, const void *payl
     }
     peer->messages_received++;
 
-    struct match_entry *posted = match_take_posted(&engine.matcher, envelope_of(head));
-    if (unlikely(engine.observer))
+    struct match_entry *posted = match_take_posted(&peer->lane->matcher, envelope_of(head));
+    if (unlikely(device.observer))
         observe_arrival(peer, head, length, message_size(head.kind, payload, length), posted);
     if (likely(posted))
         fulfil(CONTAINER_OF(posted, struct request, match), peer, head.kind, envelope_of(head), payload, length);
@@ -138,9 +143,17 @@ void receive_packet(struct peer *peer, struct packet_head head, const void *payl
 
 /* ---- Receives ---- */
 
+static int loss_of_source(const struct lane *lane, const struct partner *from)
+{
+    const struct peer *peer = from->rank == MPI_ANY_SOURCE ? NULL : lane->peers[partner_process(from)];
+
+    return peer && !peer->mourning.link.next ? peer->error : MPI_SUCCESS;
+}
+
 struct request *device_ireceive(const struct partner *from, const struct buffer *data)
 {
     struct request *request = request_for_message(&receive_class, from, data);
+    struct lane *lane = request->lane;
 
     if (unlikely(from->rank == MPI_PROC_NULL)) {
         request->source = MPI_PROC_NULL;
@@ -148,29 +161,29 @@ struct request *device_ireceive(const struct partner *from, const struct buffer 
         return request;
     }
     request->match.envelope = pattern_of(from);
-    if (unlikely(engine.observer)) engine.observer->receiving(request);
+    if (unlikely(device.observer)) device.observer->receiving(request);
 
-    struct message *message = match_find_unexpected(&engine.matcher, request->match.envelope);
+    struct message *message = match_find_unexpected(&lane->matcher, request->match.envelope);
     if (message) {
-        match_unhold(&engine.matcher, message);
+        match_unhold(&lane->matcher, message);
         consume(request, message);
-    } else if (unlikely(engine.any_peer_lost) && from->rank != MPI_ANY_SOURCE && device_lost(partner_process(from))) {
-        request_complete(request, device_lost(partner_process(from)));
+    } else if (unlikely(lane->any_peer_lost) && loss_of_source(lane, from)) {
+        request_complete(request, loss_of_source(lane, from));
     } else {
         request->stage = STAGE_POSTED;
-        match_post(&engine.matcher, &request->match);
+        match_post(&lane->matcher, &request->match);
     }
     return request;
 }
 
 struct message *device_probe(const struct partner *from)
 {
-    return match_find_unexpected(&engine.matcher, pattern_of(from));
+    return match_find_unexpected(&lane_of(from->comm)->matcher, pattern_of(from));
 }
 
 void device_claim(struct message *message, struct comm *comm)
 {
-    match_unhold(&engine.matcher, message);
+    match_unhold(&lane_of(comm)->matcher, message);
     message->comm = object_retain(comm);
 }
 
@@ -180,44 +193,67 @@ struct request *device_ireceive_claimed(struct message *message, const struct bu
     struct partner from = {message->comm, envelope.source, envelope.tag, CHANNEL_USER};
     struct request *request = request_for_message(&receive_class, &from, data);
 
-    if (unlikely(engine.observer)) engine.observer->receiving(request);
+    if (unlikely(device.observer)) device.observer->receiving(request);
     consume(request, message);
     return request;
 }
 
 /* ---- Endings ---- */
 
+static bool may_be_from(const struct request *receive, const struct peer *peer)
+{
+    const struct partner *from = &receive->partner;
+
+    if (!from->comm) return false; /* the observer's decoy */
+    if (from->rank != MPI_ANY_SOURCE) return partner_process(from) == peer->process;
+    return group_rank_of(from->comm->remote, peer->process) != MPI_UNDEFINED;
+}
+
+/* A wildcard receive may have been waiting for this very peer, unless that left in good order. One that is posted later
+ * works as usual. */
 static void fail_if_from(struct match_entry *entry, void *lost)
 {
     struct request *request = CONTAINER_OF(entry, struct request, match);
     struct peer *peer = lost;
 
-    /* A wildcard receive may have been waiting for this very peer. One that is posted later works as usual. */
-    const struct partner *from = &request->partner;
-    if (!from->comm) return; /* the observer's decoy */
-
-    bool concerned = from->rank == MPI_ANY_SOURCE ? group_rank_of(from->comm->remote, peer->process) != MPI_UNDEFINED
-                                                  : partner_process(from) == peer->process;
-    if (!concerned) return;
-    match_unpost(&engine.matcher, entry);
+    if (!may_be_from(request, peer) || (request->partner.rank == MPI_ANY_SOURCE && farewell_was_heard_from(peer)))
+        return;
+    match_unpost(&peer->lane->matcher, entry);
     request->stage = STAGE_NONE;
     request_complete(request, peer->error);
 }
 
 void receives_fail(struct peer *peer)
 {
-    match_visit(&engine.matcher.posted, fail_if_from, peer);
+    match_visit(&peer->lane->matcher.posted, fail_if_from, peer);
 }
 
-static void forget(struct match_entry *entry, void *unused)
-{
-    struct message *message = CONTAINER_OF(entry, struct message, match);
+struct search {
+    const struct peer *peer;
+    bool found;
+};
 
-    match_unhold(&engine.matcher, message);
-    object_release(message);
+static void note_if_abandoned(struct match_entry *entry, void *context)
+{
+    const struct request *request = CONTAINER_OF(entry, struct request, match);
+    struct search *search = context;
+
+    search->found |= request->abandoned && may_be_from(request, search->peer);
 }
 
-void receives_forget_all(void)
+bool receives_are_abandoned(struct peer *peer)
 {
-    match_visit(&engine.matcher.unexpected, forget, NULL);
+    struct search search = {peer, false};
+
+    match_visit(&peer->lane->matcher.posted, note_if_abandoned, &search);
+    return search.found;
+}
+
+void receives_forget_all(struct lane *lane)
+{
+    list_for_each_safe(link, &lane->matcher.held) {
+        struct message *message = CONTAINER_OF(link, struct message, by_age);
+        match_unhold(&lane->matcher, message);
+        object_release(message);
+    }
 }

@@ -1,6 +1,6 @@
 /* Messages that move only once they are matched. protocol.h tells the story. */
 #include "base/memory.h"
-#include "core/engine.h"
+#include "core/lane.h"
 #include "runtime/runtime.h"
 
 /* On a node a stream goes in pieces that both cores' caches hold, so that they copy side by side. */
@@ -13,7 +13,8 @@ struct transfer {
     enum { TRANSFER_OFFERED, TRANSFER_STREAMING_OUT, TRANSFER_STREAMING_IN, TRANSFER_IN_FABRIC } state;
     uint32_t number, peers_number;
     MPI_Count bytes, moved;
-    struct list link; /* in engine.streams */
+    struct list link;    /* among the lane's streams */
+    struct list of_peer; /* and the peer's transfers */
     struct tally tally;
     struct region *region;
 };
@@ -23,7 +24,8 @@ static struct transfer *transfer_new(struct request *request, struct peer *peer,
     struct transfer *transfer = memory_allocate(sizeof *transfer);
 
     *transfer = (struct transfer){.request = request, .peer = peer, .bytes = bytes};
-    transfer->number = slots_add(&engine.transfers, transfer);
+    transfer->number = slots_add(&peer->lane->transfers, transfer);
+    list_append(&peer->transfers, &transfer->of_peer);
     return transfer;
 }
 
@@ -33,7 +35,8 @@ static void finish(struct transfer *transfer, int err)
 
     if (transfer->state == TRANSFER_STREAMING_OUT) list_remove(&transfer->link);
     if (transfer->region) ofi_deregister(transfer->region);
-    slots_remove(&engine.transfers, transfer->number);
+    slots_remove(&request->lane->transfers, transfer->number);
+    list_remove(&transfer->of_peer);
     free(transfer);
     if (request->class == &send_class)
         send_finish(request, err);
@@ -67,19 +70,20 @@ static enum offer_kind choose_offer(struct transfer *transfer, struct remote_add
     const struct peer *peer = transfer->peer;
 
     if (peer->near || !buffer_is_one_run(data) || transfer->bytes <= peer->eager_limit_when_clear) return OFFER_PLAIN;
-    if (!ofi_abilities(engine.fabric)->bulk_by_read) return OFFER_CONTIGUOUS;
-    return ofi_register(engine.fabric, buffer_start(data), transfer->bytes, REGION_OFFERED, &transfer->region, place)
+    if (!ofi_abilities(peer->lane->fabric)->bulk_by_read) return OFFER_CONTIGUOUS;
+    return ofi_register(peer->lane->fabric, buffer_start(data), transfer->bytes, REGION_OFFERED, &transfer->region,
+                        place)
                ? OFFER_PLAIN
                : OFFER_READABLE;
 }
 
-void rendezvous_offer(struct request *send, struct peer *peer, struct packet_head head, bool enclose)
+struct offer rendezvous_begin(struct request *send, struct peer *peer, bool enclose)
 {
     struct transfer *transfer = transfer_new(send, peer, buffer_size(&send->data));
     struct offer offer = {.bytes = transfer->bytes, .transfer = transfer->number};
 
     offer.kind = enclose ? OFFER_ENCLOSED : choose_offer(transfer, &offer.place);
-    peer_send(peer, head, (struct payload){&offer, sizeof offer, &send->data, 0, enclose ? offer.bytes : 0}, NULL);
+    return offer;
 }
 
 static bool send_stream(struct transfer *transfer)
@@ -100,11 +104,11 @@ static bool send_stream(struct transfer *transfer)
     return true;
 }
 
-bool rendezvous_send_streams(void)
+bool rendezvous_send_streams(struct lane *lane)
 {
     bool moved = false;
 
-    list_for_each_safe(link, &engine.streams) moved |= send_stream(CONTAINER_OF(link, struct transfer, link));
+    list_for_each_safe(link, &lane->streams) moved |= send_stream(CONTAINER_OF(link, struct transfer, link));
     return moved;
 }
 
@@ -118,13 +122,13 @@ static bool take_acceptance(struct transfer *transfer, const struct acceptance *
     transfer->peers_number = acceptance->transfer;
     if (acceptance->kind == ACCEPT_PACKETS) {
         transfer->state = TRANSFER_STREAMING_OUT;
-        list_append(&engine.streams, &transfer->link);
+        list_append(&peer->lane->streams, &transfer->link);
         return true;
     }
     if (peer->near || !buffer_is_one_run(data)) return false;
     enter_fabric(transfer, finish_in_fabric);
     ofi_send_bulk(&peer->fabric, buffer_start(data), transfer->bytes, acceptance->tag, &transfer->tally);
-    engine.counters.fabric_bytes_sent += transfer->bytes;
+    peer->lane->counters.fabric_bytes_sent += transfer->bytes;
     tally_count_off(&transfer->tally, MPI_SUCCESS);
     return true;
 }
@@ -172,7 +176,7 @@ static void fetch(struct transfer *transfer, const struct offer *offer)
 
 static struct transfer *find(const struct peer *peer, uint32_t number)
 {
-    struct transfer *transfer = slots_find(&engine.transfers, number);
+    struct transfer *transfer = slots_find(&peer->lane->transfers, number);
 
     return transfer && transfer->peer == peer ? transfer : NULL;
 }
@@ -180,7 +184,7 @@ static struct transfer *find(const struct peer *peer, uint32_t number)
 void rendezvous_answer(struct request *receive, struct peer *peer, const struct offer *offer)
 {
     const struct transfer *own = peer->process == job.rank ? find(peer, offer->transfer) : NULL;
-    int err = peer_reach(peer->process, &peer);
+    int err = peer_reach(peer);
 
     if (offer->kind == OFFER_ENCLOSED) {
         buffer_unpack(&receive->data, 0, offer + 1, receive->bytes);
@@ -227,49 +231,43 @@ void rendezvous_continue(struct peer *peer, struct packet_head head, const void 
         peer_violates(peer, "a packet that fits no transfer");
 }
 
-void rendezvous_withdraw(struct peer *peer, uint32_t message)
+void rendezvous_withdraw(struct peer *peer, uint32_t number)
 {
-    for (uint32_t number = 0; number < engine.transfers.used; number++) {
-        struct transfer *transfer = find(peer, number);
-        if (transfer && transfer->state == TRANSFER_OFFERED && transfer->request->number == message)
-            finish(transfer, MPI_SUCCESS);
-    }
+    struct transfer *transfer = find(peer, number);
+
+    if (transfer && transfer->state == TRANSFER_OFFERED) finish(transfer, MPI_SUCCESS);
 }
 
 void rendezvous_fail(struct peer *peer)
 {
-    for (uint32_t number = 0; number < engine.transfers.used; number++) {
-        struct transfer *transfer = find(peer, number);
-        if (transfer) finish(transfer, peer->error);
-    }
+    while (!list_is_empty(&peer->transfers))
+        finish(CONTAINER_OF(peer->transfers.next, struct transfer, of_peer), peer->error);
 }
 
 /* ---- Inspection ---- */
 
-void rendezvous_visit_offers(request_visitor *visit, void *context)
+void rendezvous_visit_offers(struct lane *lane, request_visitor *visit, void *context)
 {
-    for (uint32_t number = 0; number < engine.transfers.used; number++) {
-        struct transfer *transfer = slots_find(&engine.transfers, number);
+    for (uint32_t number = 0; number < lane->transfers.used; number++) {
+        struct transfer *transfer = slots_find(&lane->transfers, number);
         if (transfer && transfer->state == TRANSFER_OFFERED) visit(transfer->request, context);
     }
 }
 
-bool rendezvous_is_moving_data(void)
+bool rendezvous_is_moving_data(const struct peer *peer)
 {
-    for (uint32_t number = 0; number < engine.transfers.used; number++) {
-        struct transfer *transfer = slots_find(&engine.transfers, number);
-        if (transfer && transfer->state != TRANSFER_OFFERED) return true;
-    }
+    list_for_each(link, &peer->transfers)
+        if (CONTAINER_OF(link, struct transfer, of_peer)->state != TRANSFER_OFFERED) return true;
     return false;
 }
 
 /* The data went with the offer, so all that is left is for a stand-in to wait for the receiver's answer. */
-void inspect_release_held_sends(void)
+static void release_held_sends(struct lane *lane)
 {
     struct buffer nothing = buffer_of_bytes(NULL, 0);
 
-    for (uint32_t number = 0; number < engine.transfers.used; number++) {
-        struct transfer *transfer = slots_find(&engine.transfers, number);
+    for (uint32_t number = 0; number < lane->transfers.used; number++) {
+        struct transfer *transfer = slots_find(&lane->transfers, number);
         if (!transfer || transfer->request->stage != STAGE_HELD) continue;
 
         struct request *send = transfer->request;
@@ -278,4 +276,9 @@ void inspect_release_held_sends(void)
         request_free(transfer->request);
         send_finish(send, MPI_SUCCESS);
     }
+}
+
+void inspect_release_held_sends(void)
+{
+    for_each_lane(lane) release_held_sends(lane);
 }

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "core/engine.h"
+#include "core/lane.h"
 
 const struct request_class send_class = {"send", .cancel = cancel_send};
 const struct request_class receive_class = {"receive", .cancel = cancel_receive};
@@ -13,8 +13,8 @@ static void recycle(struct object *object)
 
     object_release(request->data.type);
     object_release(request->partner.comm);
-    request->owner = engine.spare_requests;
-    engine.spare_requests = request;
+    request->owner = request->lane->spare_requests;
+    request->lane->spare_requests = request;
 }
 
 static ALWAYS_INLINE void reset(struct request *request)
@@ -27,15 +27,17 @@ static ALWAYS_INLINE void reset(struct request *request)
     request->bytes = 0;
 }
 
-static ALWAYS_INLINE struct request *allocate(const struct request_class *class)
+static ALWAYS_INLINE struct request *allocate(struct lane *lane, const struct request_class *class)
 {
     static const struct request_class plain = {.name = "request"};
-    struct request *request = engine.spare_requests;
+    struct request *request = lane->spare_requests;
 
-    if (likely(request))
-        engine.spare_requests = request->owner;
-    else
+    if (likely(request)) {
+        lane->spare_requests = request->owner;
+    } else {
         request = memory_allocate(sizeof *request);
+        request->lane = lane;
+    }
     object_init(&request->object, OBJECT_REQUEST, recycle);
     reset(request);
     request->class = class ? class : &plain;
@@ -48,7 +50,7 @@ static ALWAYS_INLINE struct request *allocate(const struct request_class *class)
 
 struct request *request_new(const struct request_class *class, struct comm *comm)
 {
-    struct request *request = allocate(class);
+    struct request *request = allocate(comm ? lane_of(comm) : device.lanes, class);
 
     request->partner = (struct partner){object_retain(comm), MPI_PROC_NULL, MPI_ANY_TAG, CHANNEL_USER};
     request->data = (struct buffer){0};
@@ -58,7 +60,7 @@ struct request *request_new(const struct request_class *class, struct comm *comm
 FAST_PATH struct request *request_for_message(const struct request_class *class, const struct partner *partner,
                                               const struct buffer *data)
 {
-    struct request *request = allocate(class);
+    struct request *request = allocate(lane_of(partner->comm), class);
 
     request->partner = *partner;
     request->data = *data;
@@ -79,19 +81,19 @@ void request_complete(struct request *request, int error)
 {
     if (unlikely(error)) request->error = error;
     request->state = REQUEST_COMPLETE;
-    if (unlikely(engine.nappers)) mailbox_wake_self();
+    if (unlikely(request->lane->nappers)) mailbox_wake(request->lane->mailbox.memory);
     if (request->then || unlikely(request->abandoned)) {
         request->then_is_due = true;
-        list_append(&engine.completed, &request->match.link);
+        list_append(&request->lane->completed, &request->match.link);
     }
 }
 
-bool requests_run_continuations(void)
+bool requests_run_continuations(struct lane *lane)
 {
-    bool ran = !list_is_empty(&engine.completed);
+    bool ran = !list_is_empty(&lane->completed);
 
-    while (!list_is_empty(&engine.completed)) {
-        struct request *request = CONTAINER_OF(list_pop(&engine.completed), struct request, match.link);
+    while (!list_is_empty(&lane->completed)) {
+        struct request *request = CONTAINER_OF(list_pop(&lane->completed), struct request, match.link);
         bool abandoned = request->abandoned;
         request->then_is_due = false;
         if (request->then) request->then(request);
@@ -131,11 +133,11 @@ void request_copy_outcome(struct request *to, const struct request *from)
     to->cancelled = from->cancelled;
 }
 
-void requests_free_spares(void)
+void requests_free_spares(struct lane *lane)
 {
-    while (engine.spare_requests) {
-        struct request *request = engine.spare_requests;
-        engine.spare_requests = request->owner;
+    while (lane->spare_requests) {
+        struct request *request = lane->spare_requests;
+        lane->spare_requests = request->owner;
         free(request);
     }
 }

@@ -58,6 +58,7 @@ struct request {
     struct buffer data;     /* holds a reference to the type, which may be NULL */
 
     /* The engine's own */
+    struct lane *lane;
     enum request_stage { STAGE_NONE, STAGE_POSTED, STAGE_SENDING, STAGE_HELD, STAGE_SENT } stage;
     bool abandoned, cancelling, then_is_due;
     uint32_t number; /* which of the messages to its peer a send is */

@@ -1,5 +1,5 @@
 /* Sending messages: the choice between an eager packet and a rendezvous. */
-#include "core/engine.h"
+#include "core/lane.h"
 
 static ALWAYS_INLINE struct packet_head head_of(const struct partner *to, enum packet_kind kind)
 {
@@ -11,7 +11,8 @@ static ALWAYS_INLINE struct peer *send_at_once(const struct partner *to, const s
 {
     if (unlikely(to->rank == MPI_PROC_NULL)) return NULL;
 
-    struct peer *peer = engine.peers[partner_process(to)];
+    struct lane *lane = lane_of(to->comm);
+    struct peer *peer = lane->peers[partner_process(to)];
     MPI_Count bytes = buffer_size(data);
     if (unlikely(!peer || bytes > peer->eager_limit || bytes + EAGER_OVERHEAD > peer->credit)) return NULL;
 
@@ -19,7 +20,7 @@ static ALWAYS_INLINE struct peer *send_at_once(const struct partner *to, const s
     void *room = peer_reserve(peer, bytes);
     if (unlikely(!room)) return NULL;
     buffer_pack(data, 0, room, bytes);
-    if (unlikely(!peer_commit(peer, head, bytes))) return NULL;
+    if (unlikely(!peer_commit(lane, peer, head, bytes))) return NULL;
     peer->credit -= bytes + EAGER_OVERHEAD;
     peer->messages_sent++;
     return peer;
@@ -34,33 +35,31 @@ void send_finish(struct request *request, int error)
 
 static NOINLINE void send_by_request(struct request *request, enum send_mode mode)
 {
-    struct peer *peer = NULL;
+    const struct partner *to = &request->partner;
+    struct peer *peer = to->rank == MPI_PROC_NULL ? NULL : peer_of(request->lane, partner_process(to));
     MPI_Count bytes = buffer_size(&request->data);
-    int err =
-        request->partner.rank == MPI_PROC_NULL ? MPI_SUCCESS : peer_reach(partner_process(&request->partner), &peer);
 
-    if (err || !peer) {
-        request_complete(request, err);
+    if (!peer || peer_reach(peer)) {
+        request_complete(request, peer ? peer->error : MPI_SUCCESS);
         return;
     }
     request->stage = STAGE_SENDING;
     request->number = peer->messages_sent++;
 
-    bool wants_to_hold = unlikely(engine.observer) && engine.observer->sending(request, peer->process);
-
-    /* Without credit a short message is offered like a long one, so the sender waits but the order holds. */
-    bool affordable = bytes + EAGER_OVERHEAD <= peer->credit;
-    bool enclose = affordable && bytes + (MPI_Count)sizeof(struct offer) <= peer->eager_limit_when_clear;
+    bool wants_to_hold = unlikely(device.observer) && device.observer->sending(request, peer->process);
+    bool enclose = bytes + EAGER_OVERHEAD <= peer->credit &&
+                   bytes + (MPI_Count)sizeof(struct offer) <= peer->eager_limit_when_clear;
     if (mode == SEND_STANDARD && wants_to_hold && enclose) {
         request->stage = STAGE_HELD;
-    } else if (mode == SEND_STANDARD && affordable && bytes <= peer->eager_limit_when_clear) {
-        peer->credit -= bytes + EAGER_OVERHEAD;
-        peer_send(peer, head_of(&request->partner, PACKET_EAGER),
-                  (struct payload){.data = &request->data, .bytes = bytes}, request);
+    } else if (mode == SEND_STANDARD && bytes <= peer->eager_limit_when_clear) {
+        peer_send(peer, head_of(to, PACKET_EAGER), (struct payload){.data = &request->data, .bytes = bytes}, request);
         return;
     }
     if (enclose) peer->credit -= bytes + EAGER_OVERHEAD;
-    rendezvous_offer(request, peer, head_of(&request->partner, PACKET_OFFER), enclose);
+
+    struct offer offer = rendezvous_begin(request, peer, enclose);
+    peer_send(peer, head_of(to, PACKET_OFFER),
+              (struct payload){&offer, sizeof offer, &request->data, 0, enclose ? bytes : 0}, NULL);
 }
 
 bool device_try_send(const struct partner *to, const struct buffer *data)

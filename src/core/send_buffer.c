@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "core/engine.h"
+#include "core/lane.h"
 
 #include <inttypes.h>
 

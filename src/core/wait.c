@@ -2,12 +2,11 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/lock.h"
-#include "core/engine.h"
+#include "base/thread.h"
+#include "core/lane.h"
 #include "runtime/runtime.h"
 
-#include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <sys/resource.h>
 
 /* A nap is a fraction of the wait so far, so it can only lengthen a wait by that fraction. */
@@ -53,14 +52,18 @@ void device_observe_waits(void (*observer)(struct waiter *))
     wait_observer = observer;
 }
 
-static bool nap(int64_t nanoseconds)
+static bool nap(struct lane *lane, int64_t nanoseconds)
 {
-    mailbox_prepare_to_nap();
-    if (device_poll()) return true;
-    engine.nappers++;
-    UNLOCKED(mailbox_nap(nanoseconds));
-    engine.nappers--;
-    return false;
+    mailbox_prepare_to_nap(&lane->mailbox);
+
+    bool happened = device_poll();
+    if (!happened) {
+        lane->nappers++;
+        UNLOCKED(mailbox_nap(&lane->mailbox, nanoseconds));
+        lane->nappers--;
+    }
+    mailbox_end_nap(&lane->mailbox);
+    return happened;
 }
 
 static NOINLINE void give_way(struct waiter *waiter, const struct patience *patience)
@@ -72,9 +75,9 @@ static NOINLINE void give_way(struct waiter *waiter, const struct patience *pati
 
     int64_t idle = now - waiter->idle_since;
     if (idle >= MILLISECOND && wait_observer && !background) wait_observer(waiter);
-    if (idle < patience->yield_for || (engine.fabric && ofi_needs_polling(engine.fabric) && !background))
+    if (idle < patience->yield_for || (device.lanes->fabric && ofi_needs_polling(device.lanes->fabric) && !background))
         yield_core();
-    else if (nap(MIN(idle / patience->nap_fraction, patience->longest_nap)))
+    else if (nap(device.lanes, MIN(idle / patience->nap_fraction, patience->longest_nap)))
         waiter->idle_since = 0;
 }
 
@@ -93,7 +96,7 @@ static ALWAYS_INLINE void block(struct waiter *waiter, const struct patience *pa
 
 void device_block(struct waiter *waiter)
 {
-    block(waiter, device_shares_core() ? &crowded : engine.fabric ? &on_fabric : &on_node);
+    block(waiter, device_shares_core() ? &crowded : device.lanes->fabric ? &on_fabric : &on_node);
 }
 
 void device_test(void)
@@ -114,15 +117,6 @@ int device_wait(struct request *request)
     return request->error;
 }
 
-void device_wake(int process)
-{
-    struct peer *peer = peer_of(process);
-
-    if (unlikely(!peer->shm.mailbox) && (peer_fetch_card(peer) || mailbox_visit(&peer->shm, &peer->card.mailbox)))
-        return;
-    mailbox_wake(peer->shm.mailbox);
-}
-
 /* ---- The progress thread ---- */
 
 static pthread_t progress_thread;
@@ -140,23 +134,17 @@ static void *make_progress(void *unused)
 
 int device_start_progress_thread(void)
 {
-    sigset_t all, before;
-
     if (progress_thread_runs) return MPI_SUCCESS;
     progress_thread_runs = true;
 
-    /* The program's signals are for its own threads. */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&progress_thread, NULL, make_progress, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int error = thread_start(&progress_thread, make_progress);
     if (!error) return MPI_SUCCESS;
     progress_thread_runs = false;
     return error_new(MPI_ERR_OTHER, "cannot start the progress thread: %s\nUnset WEFT_PROGRESS_THREAD.",
                      strerror(error));
 }
 
-void progress_thread_stop(void)
+void device_stop_progress_thread(void)
 {
     if (!progress_thread_runs) return;
     progress_thread_runs = false;

@@ -22,7 +22,7 @@ void messages_check_match(const struct request *receive, const struct incoming *
 void messages_forget(int process, uint32_t number);
 
 /* Collective. Keeps its findings. */
-void messages_close(struct comm *everyone);
+void messages_close(struct comm *everyone, bool reports);
 
 /* ---- held_sends.c: programs that rely on buffering ---- */
 
@@ -43,4 +43,4 @@ void handles_check_receive(const struct call *call);
 void handles_settle(struct call *call);
 
 /* Keeps its findings. */
-void handles_close(void);
+void handles_close(bool reports);

@@ -175,7 +175,7 @@ static void keep_finding(const struct leak *leak)
     free(where);
 }
 
-void handles_close(void)
+void handles_close(bool reports)
 {
     struct leak leaks[LEAKS_SHOWN + 1] = {0};
     int count = 0;
@@ -189,6 +189,7 @@ void handles_close(void)
             leaks[i].count++;
         }
     }
+    if (!reports) return;
     for (int i = 0; i < count; i++) keep_finding(&leaks[i]);
     if (leaks[LEAKS_SHOWN].count) finding_keep("leaked %lld more handles", leaks[LEAKS_SHOWN].count);
 }

@@ -121,14 +121,14 @@ static void keep_finding(const void *node, VISIT visit, void *context)
                      sent->signature.text, sent->sender, sent->call, sent->comm);
 }
 
-void messages_close(struct comm *everyone)
+void messages_close(struct comm *everyone, bool reports)
 {
     struct buffer counts = {sent_to, job.size, datatype_predefined(MPI_UINT64_T)};
     struct waiter waiter = {.purpose = "the last messages to arrive"};
     int err = coll_allreduce(everyone, MPI_IN_PLACE, &counts, object_of(MPI_SUM, OBJECT_OP)), count = 0;
 
     while (!err && arrived < sent_to[job.rank]) device_block(&waiter);
-    twalk_r(unmatched, keep_finding, &count);
+    if (reports) twalk_r(unmatched, keep_finding, &count);
     if (count > UNRECEIVED_SHOWN) finding_keep("never received %d more messages", count - UNRECEIVED_SHOWN);
     tdestroy(unmatched, free);
     unmatched = NULL;

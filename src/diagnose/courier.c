@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "diagnose/tree.h"
+#include "base/tree.h"
 
 enum { CLOCK_TRIES = 16 };
 

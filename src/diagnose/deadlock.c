@@ -10,12 +10,12 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/settings.h"
+#include "base/tree.h"
 #include "diagnose/check.h"
 #include "diagnose/notice.h"
 #include "diagnose/report.h"
 #include "diagnose/survey.h"
 #include "diagnose/threads.h"
-#include "diagnose/tree.h"
 #include "runtime/runtime.h"
 
 #define SHORTEST_PAUSE (10 * MILLISECOND)
@@ -176,6 +176,7 @@ static void answer(int64_t now)
     watch.next_attempt = now + RETRY_PAUSE;
     if (traffic.is_moving || watch.signers < threads_of_program() || (traffic.knows_strangers && is_connected()))
         return;
+    if (job.rank && !device_has_opened(tree_parent(job.rank))) return;
 
     watch.is_answered = true;
     watch.earlier_traffic = traffic;

@@ -166,13 +166,19 @@ static int open_diagnosis(struct comm *everyone)
     return trace_open(&courier);
 }
 
-static void close_diagnosis(struct comm *everyone)
+static int meet(struct comm *everyone)
+{
+    return trace_read_clocks();
+}
+
+/* What a session that is still open holds or has not received yet is no mistake. */
+static void close_diagnosis(struct comm *everyone, bool sessions_remain)
 {
     if (settings.check) {
         held_sends_release();
         collectives_finish_checks(everyone);
-        messages_close(everyone);
-        handles_close();
+        messages_close(everyone, !sessions_remain);
+        handles_close(!sessions_remain);
     }
     inspect_observe(NULL);
     collective_observer = NULL;
@@ -185,7 +191,7 @@ static void close_diagnosis(struct comm *everyone)
 
 __attribute__((constructor)) static void join(void)
 {
-    static struct lifecycle_hook hook = {.opened = open_diagnosis, .closing = close_diagnosis};
+    static struct lifecycle_hook hook = {.opened = open_diagnosis, .met = meet, .closing = close_diagnosis};
 
     lifecycle_join(&hook);
 }

@@ -1,6 +1,6 @@
 #include "diagnose/notice.h"
 
-#include "diagnose/tree.h"
+#include "base/tree.h"
 #include "runtime/runtime.h"
 
 static struct {
@@ -33,6 +33,7 @@ void notice_send(int rank, enum notice_kind kind, const void *content)
     uint64_t head = kind;
     struct buffer data = buffer_of_bytes(content, (MPI_Count)kinds[kind].length);
 
+    if (!device_has_opened(rank)) return;
     sent++;
     device_notify(rank, SERVICE_DIAGNOSIS, &head, sizeof head, &data, 0, kinds[kind].length);
 }

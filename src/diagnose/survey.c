@@ -6,10 +6,10 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/tree.h"
 #include "diagnose/notice.h"
 #include "diagnose/report.h"
 #include "diagnose/threads.h"
-#include "diagnose/tree.h"
 #include "runtime/runtime.h"
 
 #define CALL_INTERVAL (150 * MILLISECOND)

@@ -43,10 +43,8 @@ static bool is_marked(DIR *tasks, const char *id)
     return marked;
 }
 
-int threads_of_program(void)
+int threads_count_programs(void)
 {
-    if (!threads_share_library) return 1;
-
     DIR *tasks = opendir("/proc/self/task");
     int count = 0;
     if (!tasks) return INT_MAX;
@@ -54,4 +52,9 @@ int threads_of_program(void)
         count += *task->d_name != '.' && !is_marked(tasks, task->d_name);
     closedir(tasks);
     return count;
+}
+
+int threads_of_program(void)
+{
+    return threads_share_library ? threads_count_programs() : 1;
 }

@@ -10,5 +10,6 @@ extern bool threads_share_library;
 void threads_begin_marking(void);
 void threads_end_marking(void);
 
-/* How many threads could be in an MPI call now, or INT_MAX when that cannot be found out. */
+/* How many threads the program has, and how many could be in an MPI call now. INT_MAX when that cannot be found out. */
+int threads_count_programs(void);
 int threads_of_program(void);

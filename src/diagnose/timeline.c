@@ -11,12 +11,16 @@
 
 enum { FIRST_CAPACITY = 1024, LONGEST_STRING = 256, LONGEST_EVENT = 16 * LONGEST_STRING };
 
-int timeline_open(struct timeline *timeline, const struct courier *courier, const char *value_name, int64_t memory,
-                  int64_t origin)
+void timeline_open(struct timeline *timeline, const struct courier *courier, const char *value_name, int64_t memory,
+                   int64_t origin)
 {
     *timeline =
         (struct timeline){courier, value_name, .limit = memory / sizeof(struct event), .opening.offset = -origin};
-    return courier_read_clocks(courier, &timeline->opening);
+}
+
+int timeline_read_clocks(struct timeline *timeline)
+{
+    return courier_read_clocks(timeline->courier, &timeline->opening);
 }
 
 int timeline_own_thread(void)
@@ -215,6 +219,7 @@ int timeline_close(struct timeline *timeline, FILE *file, const char *path)
     struct writer writer = {{produce, take}, timeline, timeline->opening, .file = file};
     int err = courier_read_clocks(timeline->courier, &writer.closing);
 
+    if (!timeline->opening.moment) timeline->opening = writer.closing;
     if (file)
         fputs("{\"traceEvents\":[\n{\"name\":\"thread_name\",\"ph\":\"M\",\"pid\":0,\"tid\":0,\"ts\":0,"
               "\"args\":{\"name\":\"main\"}}",

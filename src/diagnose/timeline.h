@@ -29,9 +29,12 @@ struct timeline {
     struct clock_reading opening;
 };
 
-/* Collective. The events may fill `memory` bytes. Time begins at rank 0's `origin`. */
-int timeline_open(struct timeline *timeline, const struct courier *courier, const char *value_name, int64_t memory,
-                  int64_t origin);
+/* The events may fill `memory` bytes. Time begins at rank 0's `origin`. */
+void timeline_open(struct timeline *timeline, const struct courier *courier, const char *value_name, int64_t memory,
+                   int64_t origin);
+
+/* Collective. Without it the clocks are compared only at the end, and their drift goes unseen. */
+int timeline_read_clocks(struct timeline *timeline);
 
 /* Numbers the threads from 0, in the order in which they first ask. The caller excludes the others. */
 int timeline_own_thread(void);

@@ -21,8 +21,14 @@ int trace_open(const struct courier *courier)
     if (job.rank == 0 && !(file = fopen(path, "we")))
         return error_new(MPI_ERR_IO, "cannot write the timeline to %s: %m\nName another file in WEFT_TRACE.", path);
     timeline_own_thread();
-    return timeline_open(&timeline, courier, "bytes", settings.trace_limit,
-                         call_in_view() ? current_call->start : clock_now());
+    timeline_open(&timeline, courier, "bytes", settings.trace_limit,
+                  call_in_view() ? current_call->start : clock_now());
+    return MPI_SUCCESS;
+}
+
+int trace_read_clocks(void)
+{
+    return timeline.courier ? timeline_read_clocks(&timeline) : MPI_SUCCESS;
 }
 
 void trace_close(void)

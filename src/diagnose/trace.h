@@ -7,6 +7,7 @@
 
 /* Both are collective. */
 int trace_open(const struct courier *courier);
+int trace_read_clocks(void);
 void trace_close(void);
 
 void trace_call(const struct call *call, int64_t end);

@@ -51,7 +51,8 @@ int MPE_Init_log(void)
     PMPI_Comm_rank(comm, &courier.rank);
     PMPI_Comm_size(comm, &courier.size);
     settings_load(); /* MPI_Init has refused any bad one */
-    if (timeline_open(&timeline, &courier, "data", settings.trace_limit, clock_now())) return MPE_Log_NOT_INITIALIZED;
+    timeline_open(&timeline, &courier, "data", settings.trace_limit, clock_now());
+    if (timeline_read_clocks(&timeline)) return MPE_Log_NOT_INITIALIZED;
     stage = LOG_OPEN;
     is_on = true;
     return MPE_Log_OK;

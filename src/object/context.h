@@ -4,7 +4,7 @@
  * candidates out of 2^28 ids. Every rank bids those that it has free, and they take the first that all have bid. */
 #pragma once
 
-#include <stdint.h>
+#include "base/hash.h"
 
 enum {
     /* Every process has these from the start. */
@@ -43,13 +43,3 @@ struct bid {
 /* An open bid may not be moved. */
 void bid_open(struct bid *bid, uint64_t lineage);
 void bid_close(struct bid *bid);
-
-/* SplitMix64's finaliser. */
-static inline uint64_t hash_add(uint64_t hash, uint64_t word)
-{
-    uint64_t value = (hash ^ word) + 0x9e3779b97f4a7c15;
-
-    value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
-    value = (value ^ value >> 27) * 0x94d049bb133111eb;
-    return value ^ value >> 31;
-}

@@ -19,10 +19,26 @@ __attribute__((constructor)) static void predefine(void)
     object_predefine(&empty.object, MPI_GROUP_EMPTY);
 }
 
+static void (*count_stranger)(int process, int change);
+
+void groups_on_strangers(void (*count)(int process, int change))
+{
+    count_stranger = count;
+}
+
+static struct group *count_strangers(struct group *group, int change)
+{
+    if (group_highest(group) < job.size) return group;
+    for (int rank = 0; count_stranger && rank < group->size; rank++)
+        if (group_process(group, rank) >= job.size) count_stranger(group_process(group, rank), change);
+    return group;
+}
+
 static void destroy(struct object *object)
 {
     struct group *group = (struct group *)object;
 
+    count_strangers(group, -1);
     object_release(group->session);
     object_release(group->placement);
     free(group->digits);
@@ -49,7 +65,7 @@ struct group *group_of_range(int first, int stride, int size)
     group->first = first;
     group->stride = size > 1 ? stride : 1;
     group->rank = group_rank_of(group, job.rank);
-    return group;
+    return count_strangers(group, 1);
 }
 
 /* Whether the first `length` processes come again from `start`, all moved by the same amount. */
@@ -106,7 +122,7 @@ struct group *group_of_processes(const int *processes, int size)
         group->processes = memory_duplicate(processes, size * sizeof *processes);
     for (int rank = 0; rank < size; rank++)
         if (processes[rank] == job.rank) group->rank = rank;
-    return group;
+    return count_strangers(group, 1);
 }
 
 int group_highest(const struct group *group)

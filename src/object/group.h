@@ -44,6 +44,9 @@ static inline bool group_is_range(const struct group *group, int first, int size
     return group->stride == 1 && group->first == first && group->size == size;
 }
 
+/* `count` is given 1 for each process of another job in a group that is made, and -1 in one that is destroyed. */
+void groups_on_strangers(void (*count)(int process, int change));
+
 /* Both return a reference. group_of_processes copies the array, unless strides describe it. */
 struct group *group_of_range(int first, int stride, int size);
 struct group *group_of_processes(const int *processes, int size);

@@ -98,11 +98,16 @@ static int agree_on_outcome(struct window *window, int own_err, struct outcome *
     outcome->failure = own_err ? (int64_t)error_class_of(own_err) << 32 | window->rank : 0;
 
     int err = agree_on_highest(window, outcome, sizeof *outcome);
-    if (own_err || err || !outcome->failure) return own_err ? own_err : err;
-    return error_new((int)(outcome->failure >> 32),
-                     "rank %d could not get its part of the window\n"
-                     "Its own error says why. Make the window smaller, or give the job more memory.",
-                     (int)(uint32_t)outcome->failure);
+    if (err || !outcome->failure) return own_err ? own_err : err;
+
+    /* Any rank's error may be the one that the user sees. */
+    int culprit = (int)(uint32_t)outcome->failure;
+    char story[MPI_MAX_ERROR_STRING] = "";
+    struct buffer text = buffer_of_bytes(story, sizeof story);
+    if (error_story(own_err)) strcpy(story, error_story(own_err));
+    err = coll_bcast(window->comm, &text, culprit);
+    if (own_err || err) return own_err ? own_err : err;
+    return error_new((int)(outcome->failure >> 32), "rank %d could not get its part of the window: %s", culprit, story);
 }
 
 /* ---- The node's segment ---- */

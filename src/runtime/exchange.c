@@ -1,90 +1,149 @@
-/* Values that the ranks of a job offer each other, and the fence after which they can be fetched. */
+/* Values that the ranks of a job offer each other, and the fence at which they wait for one another. */
+#include "base/clock.h"
 #include "base/error.h"
+#include "base/list.h"
+#include "base/memory.h"
 #include "runtime/client.h"
 #include "runtime/runtime.h"
-#include "runtime/store.h"
 
 #include <semaphore.h>
 
-static struct stored *own_values;
+static pmix_status_t offering;
 
-int runtime_publish(const char *key, const void *value, size_t size)
+void runtime_offer(const char *key, const void *value, size_t size)
 {
-    store_remove(&own_values, key);
-    store_add(&own_values, key, value, size);
-    if (!client.launched) return MPI_SUCCESS;
+    if (job.size > 1 && offering == PMIX_SUCCESS)
+        offering = PMIx_Put(PMIX_GLOBAL, key, &(pmix_value_t){PMIX_BYTE_OBJECT, .data.bo = {(char *)value, size}});
+}
 
-    pmix_status_t status =
-        PMIx_Put(PMIX_GLOBAL, key, &(pmix_value_t){PMIX_BYTE_OBJECT, .data.bo = {(char *)value, size}});
-    if (status == PMIX_SUCCESS) status = PMIx_Commit();
+int runtime_publish(void)
+{
+    pmix_status_t status = job.size == 1 || offering != PMIX_SUCCESS ? offering : PMIx_Commit();
+
     if (status == PMIX_SUCCESS) return MPI_SUCCESS;
-    return error_new(MPI_ERR_OTHER, "cannot give %s to the launcher: %s", key, PMIx_Error_string(status));
+    return error_new(MPI_ERR_OTHER, "cannot give this rank's address to the launcher: %s", PMIx_Error_string(status));
 }
 
-static int copy_value(int rank, const char *key, const void *found, size_t found_size, void *value, size_t size)
+/* ---- Fetching ---- */
+
+struct fetch {
+    struct list link;
+    pmix_proc_t owner;
+    pmix_key_t key;
+    sem_t done;
+    pmix_status_t status;
+    size_t size, size_found;
+    char value[];
+};
+
+/* Those that outlasted their caller's patience. */
+static struct list fetches = LIST_INITIALIZER(fetches);
+
+static void fetched(pmix_status_t status, pmix_value_t *found, void *argument)
 {
-    if (found_size != size)
-        return error_new(MPI_ERR_OTHER, "rank %d's %s has %zu bytes, not %zu\nRun one version of Weft on all hosts.",
-                         rank, key, found_size, size);
-    memcpy(value, found, size);
-    return MPI_SUCCESS;
+    struct fetch *fetch = argument;
+
+    fetch->status = status;
+    fetch->size_found = status == PMIX_SUCCESS && found->type == PMIX_BYTE_OBJECT ? found->data.bo.size : 0;
+    if (fetch->size_found == fetch->size) memcpy(fetch->value, found->data.bo.bytes, fetch->size);
+    sem_post(&fetch->done);
 }
 
-int runtime_fetch(int rank, const char *key, void *value, size_t size)
+static void ask(struct fetch *fetch)
 {
-    if (rank == job.rank) {
-        const struct stored *own = store_find(own_values, key);
-        if (!own) return error_new(MPI_ERR_OTHER, "rank %d has not published %s", rank, key);
-        return copy_value(rank, key, own->value, own->size, value, size);
+    pmix_status_t status = PMIx_Get_nb(&fetch->owner, fetch->key, NULL, 0, fetched, fetch);
+
+    if (status != PMIX_SUCCESS) fetched(status, NULL, fetch);
+}
+
+static struct fetch *take_up_or_begin(int rank, const char *key, size_t size)
+{
+    list_for_each(link, &fetches) {
+        struct fetch *fetch = (struct fetch *)link;
+        if (fetch->owner.rank != (pmix_rank_t)rank || strcmp(fetch->key, key) != 0) continue;
+        list_remove(link);
+        return fetch;
     }
 
-    pmix_proc_t owner = client_name_of(rank);
-    pmix_value_t *found;
-    pmix_status_t status = PMIx_Get(&owner, key, NULL, 0, &found);
-    if (status != PMIX_SUCCESS)
-        return error_new(MPI_ERR_OTHER, "cannot fetch rank %d's %s from the launcher: %s", rank, key,
-                         PMIx_Error_string(status));
+    struct fetch *fetch = memory_zeroed(1, sizeof *fetch + size);
+    fetch->owner = client_name_of(rank);
+    fetch->size = size;
+    PMIX_LOAD_KEY(fetch->key, key);
+    sem_init(&fetch->done, 0, 0);
+    ask(fetch);
+    return fetch;
+}
 
-    int err = copy_value(rank, key, found->data.bo.bytes, found->type == PMIX_BYTE_OBJECT ? found->data.bo.size : 0,
-                         value, size);
-    client_release(found);
+/* A launcher gives up on a rank that is late, and is asked again. */
+static bool is_done_by(struct fetch *fetch, int64_t deadline)
+{
+    for (int64_t now = clock_now();; now = clock_now()) {
+        int64_t until = MIN(deadline, now + SECOND);
+        bool is_done =
+            !sem_clockwait(&fetch->done, CLOCK_MONOTONIC, &(struct timespec){until / SECOND, until % SECOND});
+
+        if (is_done && fetch->status != PMIX_ERR_TIMEOUT) return true;
+        if (is_done) ask(fetch);
+        if (until == deadline) return false;
+    }
+}
+
+int runtime_fetch(int rank, const char *key, void *value, size_t size, int64_t patience)
+{
+    struct fetch *fetch = take_up_or_begin(rank, key, size);
+    int err = MPI_SUCCESS;
+
+    if (!is_done_by(fetch, patience == FOR_EVER ? FOR_EVER : clock_now() + patience)) {
+        list_append(&fetches, &fetch->link);
+        return MPI_ERR_PENDING;
+    }
+    if (fetch->status != PMIX_SUCCESS)
+        err =
+            error_new(MPI_ERR_OTHER, "cannot fetch rank %d's %s from the launcher: %s\nHas it ended without using MPI?",
+                      rank, key, PMIx_Error_string(fetch->status));
+    else if (fetch->size_found != size)
+        err = error_new(MPI_ERR_OTHER, "rank %d's %s has %zu bytes, not %zu\nRun one version of Weft on all hosts.",
+                        rank, key, fetch->size_found, size);
+    else
+        memcpy(value, fetch->value, size);
+    sem_destroy(&fetch->done);
+    free(fetch);
     return err;
 }
 
-struct fence {
+/* ---- The fence ---- */
+
+/* Not on the stack, since it may be given up. */
+static struct {
     sem_t done;
     pmix_status_t status;
-};
+} fence;
 
-static void fence_done(pmix_status_t status, void *argument)
+static void fence_done(pmix_status_t status, void *unused)
 {
-    struct fence *fence = argument;
-
-    fence->status = status;
-    sem_post(&fence->done);
+    fence.status = status;
+    sem_post(&fence.done);
 }
 
-/* Under Slurm 22.05 with PMIx 4.2, a fence that collects no data waits only for the ranks of one node. */
-static bool fence_must_collect(void)
+/* Slurm's waits for PMIxTimeout, 300 s by default. With PMIx 4.2 it waits for other nodes only if it collects data. */
+bool runtime_fence_is_impatient(void)
 {
-    return !strncmp(client.self.nspace, "slurm.", strlen("slurm."));
+    return job.local_size < job.size && !strncmp(client.self.nspace, "slurm.", strlen("slurm."));
 }
 
-int runtime_fence(void (*meanwhile)(void *), void *argument)
+int runtime_fence(bool (*meanwhile)(void *), void *argument)
 {
     if (job.size == 1) return MPI_SUCCESS;
 
-    pmix_info_t collect = {.key = PMIX_COLLECT_DATA, .value = {PMIX_BOOL, .data.flag = fence_must_collect()}};
-    struct fence fence;
+    pmix_info_t collect = {.key = PMIX_COLLECT_DATA, .value = {PMIX_BOOL, .data.flag = runtime_fence_is_impatient()}};
     client_tell_mpiexec(true);
     sem_init(&fence.done, 0, 0);
-    pmix_status_t status = PMIx_Fence_nb(NULL, 0, &collect, 1, fence_done, &fence);
+    pmix_status_t status = PMIx_Fence_nb(NULL, 0, &collect, 1, fence_done, NULL);
     if (status == PMIX_SUCCESS) {
         while (meanwhile ? sem_trywait(&fence.done) : sem_wait(&fence.done))
-            if (meanwhile) meanwhile(argument);
+            if (meanwhile && !meanwhile(argument)) return MPI_SUCCESS;
         status = fence.status;
     }
-    sem_destroy(&fence.done);
     if (status == PMIX_SUCCESS || status == PMIX_OPERATION_SUCCEEDED) return MPI_SUCCESS;
     return error_new(MPI_ERR_PROC_ABORTED, "not every rank reached the launcher's fence: %s",
                      PMIx_Error_string(status));

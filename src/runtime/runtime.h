@@ -28,14 +28,21 @@ extern struct job job;
 int runtime_open(void);
 void runtime_close(void);
 
-/* Offers a value to the job's other ranks, who may fetch it after the next fence. They may keep what they fetched, so
- * a new value needs a new key. */
-int runtime_publish(const char *key, const void *value, size_t size);
-int runtime_fetch(int rank, const char *key, void *value, size_t size);
+/* Offers a value to the job's other ranks, who can fetch it once it is published. They may keep what they fetched, so a
+ * new value needs a new key. Only a process's first publication may be awaited; after a later one, fence. */
+void runtime_offer(const char *key, const void *value, size_t size);
+int runtime_publish(void);
 
-/* Waits for all ranks of the job, and calls `meanwhile` over and over unless it is NULL. It moves the
- * published values only under Slurm. */
-int runtime_fence(void (*meanwhile)(void *), void *argument);
+/* Waits up to `patience` nanoseconds for the value. After MPI_ERR_PENDING, asking again goes on from there. */
+#define FOR_EVER INT64_MAX
+int runtime_fetch(int rank, const char *key, void *value, size_t size, int64_t patience);
+
+/* Waits for all ranks of the job. Unless `meanwhile` is NULL it is called over and over, and ends the wait with false.
+ */
+int runtime_fence(bool (*meanwhile)(void *), void *argument);
+
+/* Whether the launcher kills the job when a rank is some minutes late for a fence. */
+bool runtime_fence_is_impatient(void);
 
 /* The lowest rank on the node of `rank`. */
 int runtime_node_of(int rank);

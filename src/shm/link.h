@@ -10,18 +10,28 @@ enum { SHORTEST_PARCEL = 512 };
 /* Where to write the payload, or NULL while there is no room. */
 static ALWAYS_INLINE void *link_reserve(struct shm_link *link, uint32_t length)
 {
-    return likely(length < SHORTEST_PARCEL) ? ring_reserve(&link->out, length) : mailbox_reserve_long(link, length);
+    return likely(length < SHORTEST_PARCEL) ? ring_reserve(&link->out.ring.end, length)
+                                            : mailbox_reserve_long(link, length);
 }
 
 static ALWAYS_INLINE void link_commit(struct shm_link *link, struct packet_head head, uint32_t length)
 {
-    if (likely(length < SHORTEST_PARCEL) || !link->parcel.length) {
-        ring_commit(&link->out, head, length, 0);
+    struct ring_end *end = &link->out.ring.end;
+    const struct parcel *parcel = &link->out.parcel;
+
+    if (likely(length < SHORTEST_PARCEL) || !parcel->length) {
+        ring_commit(end, head, length, 0);
     } else {
-        memcpy(ring_payload(&link->out, sizeof link->parcel), &link->parcel, sizeof link->parcel);
-        ring_commit(&link->out, head, sizeof link->parcel, CELL_HOLDS_PARCEL);
+        memcpy(ring_payload(end, sizeof *parcel), parcel, sizeof *parcel);
+        ring_commit(end, head, sizeof *parcel, CELL_HOLDS_PARCEL);
     }
-    mailbox_wake(link->mailbox);
+    if (unlikely(!atomic_load_explicit(&end->ring->is_watched, memory_order_relaxed))) mailbox_ring_bell(link);
+}
+
+/* The next packet's cell, or NULL. */
+static ALWAYS_INLINE const struct cell *link_peek(const struct shm_link *link)
+{
+    return ring_peek(&link->in.ring);
 }
 
 struct link_packet {
@@ -29,18 +39,24 @@ struct link_packet {
     uint32_t length, length_in_ring;
 };
 
-/* Finds the payload of the cell that ring_peek has given. */
+/* Finds the payload of the cell that link_peek has given. */
 static ALWAYS_INLINE struct link_packet link_open(const struct shm_link *link, const struct cell *cell)
 {
+    const struct way_in *in = &link->in;
     uint32_t length = cell->length;
     struct parcel parcel;
 
     if (likely(length <= CELL_PAYLOAD)) return (struct link_packet){cell->payload, length, length};
-    if (length <= ring_longest_payload(link->in.capacity))
-        return (struct link_packet){ring_payload(&link->in, length), length, length};
+    if (length <= ring_longest_payload(in->ring.capacity))
+        return (struct link_packet){ring_payload(&in->ring, length), length, length};
     memcpy(&parcel, cell->payload, sizeof parcel);
 
-    bool sound = length == (sizeof parcel | CELL_HOLDS_PARCEL) && link->mailbox &&
-                 (uint64_t)parcel.offset + parcel.length <= OUTBOX_BYTES;
-    return (struct link_packet){sound ? link->mailbox->outbox + parcel.offset : NULL, parcel.length, sizeof parcel};
+    bool sound =
+        length == (sizeof parcel | CELL_HOLDS_PARCEL) && (uint64_t)parcel.offset + parcel.length <= in->outbox_bytes;
+    return (struct link_packet){sound ? in->theirs->outbox + parcel.offset : NULL, parcel.length, sizeof parcel};
+}
+
+static ALWAYS_INLINE void link_release(struct shm_link *link, const struct link_packet *packet)
+{
+    ring_release(&link->in.ring, packet->length_in_ring);
 }

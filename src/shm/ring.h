@@ -11,7 +11,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-enum { RING_CELLS = 256, CELL_PAYLOAD = 40, CELLS_AHEAD = 4 };
+enum { MOST_CELLS = 256, CIRCLE_BYTES_PER_CELL = 32, CELL_PAYLOAD = 40, CELLS_AHEAD = 4 };
 
 /* A mark in a cell's length, for the ring's user. */
 enum { CELL_HOLDS_PARCEL = 1 << 30 };
@@ -23,24 +23,40 @@ struct cell {
     char payload[CELL_PAYLOAD];
 };
 
+/* Its parts are two lines apart, because processors fetch lines in pairs. The circle follows the cells. */
 struct ring {
-    struct cell cells[RING_CELLS];
-    /* The reader's progress, apart from its neighbours because processors fetch lines in pairs. */
+    _Alignas(2 * CACHE_LINE) _Atomic bool is_watched; /* the reader will see a packet without being told */
+    _Atomic bool is_abandoned;                        /* the writer will send no more */
     _Alignas(2 * CACHE_LINE) _Atomic uint32_t cells_read, bytes_read;
-    _Alignas(2 * CACHE_LINE) char circle[];
+    _Alignas(2 * CACHE_LINE) struct cell cells[];
 };
 
 /* One process's private view of a ring. All the counts wrap around. */
 struct ring_end {
     struct ring *ring;
-    uint32_t capacity; /* of the circle: a power of two */
+    uint32_t last_cell; /* one less than a power of two */
+    uint32_t capacity;  /* of the circle: a power of two */
     uint32_t cells, bytes;
     uint32_t cells_read, bytes_read; /* the writer's last look at the reader's progress */
+    char *circle;
 };
+
+static inline uint32_t ring_cell_count(uint32_t capacity)
+{
+    return MIN(capacity / CIRCLE_BYTES_PER_CELL, MOST_CELLS);
+}
 
 static inline size_t ring_size(uint32_t capacity)
 {
-    return sizeof(struct ring) + capacity;
+    return sizeof(struct ring) + ring_cell_count(capacity) * sizeof(struct cell) + capacity;
+}
+
+/* Either end of a ring that is new. */
+static inline struct ring_end ring_end_of(struct ring *ring, uint32_t capacity)
+{
+    uint32_t count = ring_cell_count(capacity);
+
+    return (struct ring_end){ring, count - 1, capacity, .circle = (char *)(ring->cells + count)};
 }
 
 static inline uint32_t ring_longest_payload(uint32_t capacity)
@@ -64,19 +80,19 @@ static inline void ring_advance(struct ring_end *end, uint32_t length)
 
 static inline struct cell *ring_cell(const struct ring_end *end)
 {
-    return &end->ring->cells[end->cells % RING_CELLS];
+    return &end->ring->cells[end->cells & end->last_cell];
 }
 
 /* Where the payload of the next packet is, or goes. */
 static inline char *ring_payload(const struct ring_end *end, uint32_t length)
 {
     if (likely(length <= CELL_PAYLOAD)) return ring_cell(end)->payload;
-    return end->ring->circle + (ring_next_start(end, length) & (end->capacity - 1));
+    return end->circle + (ring_next_start(end, length) & (end->capacity - 1));
 }
 
 static inline bool ring_has_room(const struct ring_end *writer, uint32_t length)
 {
-    if (unlikely(writer->cells - writer->cells_read == RING_CELLS)) return false;
+    if (unlikely(writer->cells - writer->cells_read > writer->last_cell)) return false;
     return length <= CELL_PAYLOAD || ring_next_start(writer, length) + length - writer->bytes_read <= writer->capacity;
 }
 
@@ -106,7 +122,7 @@ static inline void ring_commit(struct ring_end *writer, struct packet_head head,
     ring_advance(writer, length);
 
     /* In a burst, each cell would otherwise wait for its line to come back from the reader. */
-    prefetch_to_write(&writer->ring->cells[(writer->cells + CELLS_AHEAD) % RING_CELLS]);
+    prefetch_to_write(&writer->ring->cells[(writer->cells + CELLS_AHEAD) & writer->last_cell]);
 }
 
 /* The next packet's cell, or NULL. */

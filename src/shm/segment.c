@@ -7,9 +7,44 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
+#include <sys/resource.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
+
+static rlim_t limit_of(int resource)
+{
+    struct rlimit limit;
+
+    getrlimit(resource, &limit);
+    return limit.rlim_cur;
+}
+
+int segment_error(const char *doing)
+{
+    int error = errno;
+    char cure[128] = "Give all ranks WEFT_SHM=0 to do without shared memory.";
+
+    if (error == EMFILE)
+        snprintf(cure, sizeof cure, "The limit on open files is %llu. Raise it with `ulimit -n`.",
+                 (unsigned long long)limit_of(RLIMIT_NOFILE));
+    else if (error == EFBIG)
+        snprintf(cure, sizeof cure, "The limit on a file's size is %llu KiB. Raise it with `ulimit -f`.",
+                 (unsigned long long)limit_of(RLIMIT_FSIZE) >> 10);
+    else if (error == ENOMEM && limit_of(RLIMIT_AS) != RLIM_INFINITY)
+        snprintf(cure, sizeof cure, "The limit on address space is %llu KiB. Raise it with `ulimit -v`.",
+                 (unsigned long long)limit_of(RLIMIT_AS) >> 10);
+    else if (error == ENOMEM || error == ENOSPC)
+        snprintf(cure, sizeof cure, "Check the job's memory, and vm.max_map_count.");
+    return error_new(MPI_ERR_NO_MEM, "cannot %s: %s\n%s", doing, strerror(error), cure);
+}
+
+static int sized_error(const char *verb, size_t bytes)
+{
+    char doing[64];
+
+    snprintf(doing, sizeof doing, "%s %zu bytes of shared memory", verb, bytes);
+    return segment_error(doing);
+}
 
 /* The kernel would try to back any size, and kill something when it ran out. */
 static bool could_fit(size_t bytes)
@@ -20,64 +55,74 @@ static bool could_fit(size_t bytes)
     return !sysinfo(&machine) && bytes / machine.mem_unit < machine.totalram + machine.totalswap;
 }
 
-static int back(int descriptor, size_t bytes)
+static bool add_file(struct segment *segment, size_t bytes, bool backed)
 {
-    int result;
+    int descriptor = memfd_create("weft", MFD_CLOEXEC), result;
 
-    if (!could_fit(bytes)) return -1;
-    do result = fallocate(descriptor, 0, 0, (off_t)bytes);
+    if (descriptor < 0) return false;
+    segment->descriptors[segment->shape.files++] = descriptor;
+    do result = backed ? fallocate(descriptor, 0, 0, (off_t)bytes) : ftruncate(descriptor, (off_t)bytes);
     while (result && errno == EINTR);
-    return result;
+    return !result;
 }
 
-int segment_create(size_t bytes, bool backed, struct segment_name *name)
+int segment_create(size_t bytes, bool backed, struct segment *segment)
 {
-    int descriptor = memfd_create("weft", MFD_CLOEXEC);
+    size_t page = getpagesize(), per_file = MIN(limit_of(RLIMIT_FSIZE), INT64_MAX) / page * page;
 
     bytes = MAX(bytes, 1);
-    if (descriptor >= 0 && !fchmod(descriptor, S_IRUSR | S_IWUSR) &&
-        !(backed ? back(descriptor, bytes) : ftruncate(descriptor, (off_t)bytes))) {
-        *name = (struct segment_name){getpid(), descriptor};
-        return MPI_SUCCESS;
+    segment->shape = (struct segment_shape){bytes, per_file, 0};
+
+    bool works = !backed || could_fit(bytes);
+    if (works && (!per_file || (bytes - 1) / per_file >= MOST_SEGMENT_FILES)) {
+        errno = EFBIG;
+        works = false;
     }
-    int err =
-        error_new(MPI_ERR_NO_MEM,
-                  "cannot make %zu bytes of shared memory: %s\nCheck the job's memory, `ulimit -n` and `ulimit -f`.",
-                  bytes, strerror(errno));
-    if (descriptor >= 0) close(descriptor);
+    for (size_t at = 0; works && at < bytes; at += per_file)
+        works = add_file(segment, MIN(per_file, bytes - at), backed);
+    if (works) return MPI_SUCCESS;
+
+    int err = sized_error("make", bytes);
+    segment_close(segment);
     return err;
 }
 
-int segment_map(const struct segment_name *name, size_t offset, size_t bytes, void **base)
+/* The first file is mapped over the whole length, which keeps the addresses for the others. */
+int segment_map(const struct segment *segment, size_t bytes, void **base)
 {
-    char path[64];
+    const struct segment_shape *shape = &segment->shape;
 
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", name->pid, name->descriptor);
-    bool own = name->pid == getpid();
-    int descriptor = own ? name->descriptor : open(path, O_RDWR | O_CLOEXEC);
-    if (descriptor < 0)
-        return error_new(MPI_ERR_OTHER,
-                         "cannot open the shared memory of process %d: %s\nIf it is still running, and in another "
-                         "container or under another user, set WEFT_SHM=0.",
-                         name->pid, strerror(errno));
-
-    int err = MPI_SUCCESS;
-    *base = mmap(NULL, MAX(bytes, 1), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, (off_t)offset);
-    if (*base == MAP_FAILED)
-        err = error_new(MPI_ERR_NO_MEM,
-                        "cannot map %zu bytes of shared memory: %s\nCheck `ulimit -v` and vm.max_map_count.", bytes,
-                        strerror(errno));
-    if (err) *base = NULL;
-    if (!own) close(descriptor);
-    return err;
+    *base = NULL;
+    bytes = MAX(bytes, 1);
+    if (bytes > shape->bytes || !shape->bytes_per_file || (bytes - 1) / shape->bytes_per_file >= shape->files)
+        return error_new(MPI_ERR_INTERN, "another process has shared less memory than was agreed");
+    for (size_t file = 0, at = 0; at < bytes; file++, at += shape->bytes_per_file) {
+        void *mapped = mmap(file ? (char *)*base + at : NULL, bytes - at, PROT_READ | PROT_WRITE,
+                            MAP_SHARED | (file ? MAP_FIXED : 0), segment->descriptors[file], 0);
+        if (mapped == MAP_FAILED) {
+            int err = sized_error("map", bytes);
+            segment_unmap(*base, bytes);
+            *base = NULL;
+            return err;
+        }
+        if (!file) *base = mapped;
+    }
+    return MPI_SUCCESS;
 }
 
-void segment_withdraw(const struct segment_name *name)
+void *segment_map_privately(size_t bytes)
 {
-    close(name->descriptor);
+    void *memory = mmap(NULL, MAX(bytes, 1), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    return memory == MAP_FAILED ? NULL : memory;
 }
 
 void segment_unmap(void *base, size_t bytes)
 {
     if (base) munmap(base, MAX(bytes, 1));
+}
+
+void segment_close(struct segment *segment)
+{
+    while (segment->shape.files) close(segment->descriptors[--segment->shape.files]);
 }

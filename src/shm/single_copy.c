@@ -5,17 +5,15 @@
 #include <errno.h>
 #include <sys/uio.h>
 
-static bool refused;
-
 /* One call moves at most 2 GiB. */
-static bool copy(__typeof__(process_vm_readv) *call, int pid, uintptr_t remote, char *local, size_t bytes)
+static bool copy(__typeof__(process_vm_readv) *call, struct shm_link *link, uintptr_t remote, char *local, size_t bytes)
 {
-    if (!settings.single_copy || refused) return false;
+    if (!settings.single_copy || !link->out.pid) return false;
     for (size_t done = 0; done < bytes;) {
         struct iovec here = {local + done, bytes - done}, there = {(void *)(remote + done), bytes - done};
-        ssize_t moved = call(pid, &here, 1, &there, 1, 0);
+        ssize_t moved = call(link->out.pid, &here, 1, &there, 1, 0);
         if (moved <= 0) {
-            refused = errno == EPERM || errno == ENOSYS;
+            if (errno == EPERM || errno == ENOSYS) link->out.pid = 0;
             return false;
         }
         done += moved;
@@ -23,12 +21,12 @@ static bool copy(__typeof__(process_vm_readv) *call, int pid, uintptr_t remote, 
     return true;
 }
 
-bool single_copy_read(int pid, uintptr_t remote, void *local, size_t bytes)
+bool single_copy_read(struct shm_link *link, uintptr_t remote, void *local, size_t bytes)
 {
-    return copy(process_vm_readv, pid, remote, local, bytes);
+    return copy(process_vm_readv, link, remote, local, bytes);
 }
 
-bool single_copy_write(int pid, uintptr_t remote, const void *local, size_t bytes)
+bool single_copy_write(struct shm_link *link, uintptr_t remote, const void *local, size_t bytes)
 {
-    return copy(process_vm_writev, pid, remote, (void *)local, bytes);
+    return copy(process_vm_writev, link, remote, (void *)local, bytes);
 }

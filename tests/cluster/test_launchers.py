@@ -5,7 +5,7 @@ import re
 import signal
 import unittest
 
-from harness import ACTOR, MPIEXEC, LaunchTest, column
+from harness import ACTOR, BUILD, MPIEXEC, LaunchTest, column
 
 SSH = os.environ["CLUSTER_SSH"]
 SHOW_BINDING = ["sh", "-c", "echo $MPIEXEC_LOCAL_RANK $(grep Cpus_allowed_list /proc/self/status)"]
@@ -61,6 +61,12 @@ class EitherLauncher:
         result = self.launch("-n", 4, "unshare", "-Urmpf", "--mount-proc", "sh", "-c", script)
         self.assertEqual(column(result.stdout, "size"), "4 4 4 4")
 
+    def test_sessions_are_local(self):
+        for scene in ("two_finish_before_the_third_begins", "one_begins_late", "each_has_sessions_at_other_times"):
+            with self.subTest(scene):
+                result = self.launch("-n", 3, BUILD / "tests/system/processes/lives", scene)
+                self.assertEqual(result.stdout, "finished\n" * 3)
+
     def test_a_failure_is_one_message(self):
         for role, status, message in [
             ("abort", 7, "rank 3 on n2: .*code 7"),
@@ -112,6 +118,12 @@ class Srun(EitherLauncher, LaunchTest):
         self.command("sbatch", "-N1", "-n4", "-o", "out", "--wrap", f"'{MPIEXEC}' '{ACTOR}' count >sizes; touch done")
         self.wait_until((self.scratch / "done").exists, "the job had run")
         self.assertEqual(column((self.scratch / "sizes").read_text(), "size"), "4 4 4 4")
+
+    def test_a_rank_may_be_later_than_slurms_fence_allows(self):
+        lives = BUILD / "tests/system/processes/lives"
+        env = {"SLURM_PMIX_TIMEOUT": "2", "SECONDS_LATE": "5"}
+        result = self.command("srun", "--mpi=pmix", "-N2", "-n3", lives, "one_is_late_at_both_ends", env=env)
+        self.assertEqual(result.stdout, "finished\n" * 3)
 
     def test_without_pmix_it_is_refused(self):
         result = self.command("srun", "-N2", "-n4", ACTOR, status=None)

@@ -9,3 +9,7 @@ weft_mpi_test(threaded_messages RANKS 2 LABELS threads)
 weft_mpi_test(threaded_messages RANKS 2 ROUTES node tcp VARIANT progress_thread ENVIRONMENT WEFT_PROGRESS_THREAD=1
               LABELS threads)
 weft_mpi_test(huge_message RANKS 2 ROUTES node tcp fishm LABELS heavy)
+weft_mpi_test(buffering RANKS 3 ROUTES node tcp)
+weft_mpi_test(buffering RANKS 2 ROUTES node tcp VARIANT tiny_limit ENVIRONMENT WEFT_UNEXPECTED_LIMIT=1342
+              ARGUMENTS one_message_of_the_whole_limit)
+weft_mpi_test(all_pairs RANKS 128 ROUTES node LABELS heavy)

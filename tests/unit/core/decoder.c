@@ -1,7 +1,7 @@
 /* Fuzzes the engine with seeded packets from a peer, while sends and receives to it are in every stage. Nothing may be
  * written outside a receive's buffer, and once the peer is given up every request must be complete. */
 #include "base/settings.h"
-#include "core/engine.h"
+#include "core/lane.h"
 #include "runtime/runtime.h"
 #include "support/unit.h"
 
@@ -39,22 +39,25 @@ static void deliver_random_packet(struct peer *peer, uint64_t *state)
     free(payload);
 }
 
-/* The peer is this process's own mailbox under another name, so the engine's answers come back as more noise. */
-static struct peer *new_peer(int round)
+/* The peer is a second mailbox in this process, which nobody reads. */
+static struct peer *new_peer(int round, struct mailbox *mailbox)
 {
-    struct device_card card;
-    struct peer *peer = NULL;
+    struct card card = device.lanes->card;
+    struct device_card bytes = {0};
     int process;
 
-    device_card_of(job.rank, &card);
-    card.words[0] = ((uint64_t)job.id + 1) << 32 | (uint32_t)round;
-    CU_ASSERT_FATAL(!device_introduce(&card, &process) && !peer_reach(process, &peer));
-    return peer;
+    card.identity = ((uint64_t)job.id + 1) << 32 | (uint32_t)round;
+    CU_ASSERT_FATAL(!mailbox_open(mailbox, card.identity, 2, device.lanes->mailbox.longest_payload));
+    card.mailbox = mailbox->name;
+    memcpy(&bytes, &card, sizeof card);
+    CU_ASSERT_FATAL(!device_introduce(&bytes, &process) && !peer_reach(peer_of(device.lanes, process)));
+    device_hold(process, 1);
+    return peer_of(device.lanes, process);
 }
 
-static void fuzz_one_peer(int round)
+static void fuzz_one_peer(int round, struct mailbox *mailbox)
 {
-    struct peer *peer = new_peer(round);
+    struct peer *peer = new_peer(round, mailbox);
     struct group group = {.size = 1, .first = peer->process};
     struct comm comm = {.remote_size = 1, .remote = &group};
     struct request *requests[REQUESTS];
@@ -73,7 +76,7 @@ static void fuzz_one_peer(int round)
     /* A violation would end the conversation at once, so it is forgiven until the end. */
     for (int i = 0; i < PACKETS; i++) {
         deliver_random_packet(peer, &state);
-        rendezvous_send_streams();
+        rendezvous_send_streams(peer->lane);
         peer->error = MPI_SUCCESS;
     }
     device_lose(peer->process, MPI_ERR_OTHER);
@@ -85,14 +88,19 @@ static void fuzz_one_peer(int round)
         for (int at = i % 2 ? 0 : BUFFER; at < 2 * BUFFER; at++) CU_ASSERT_FATAL(buffers[i][at] == GUARD);
         request_free(requests[i]);
     }
-    receives_forget_all();
+    receives_forget_all(peer->lane);
 }
 
 static void no_packet_does_harm(void)
 {
     CU_ASSERT_FATAL(!settings_load() && !runtime_open() && !device_open());
-    for (int round = 0; round < ROUNDS; round++) fuzz_one_peer(round);
-    CU_ASSERT(!device_close());
+    for (int round = 0; round < ROUNDS; round++) {
+        static struct mailbox mailbox;
+
+        fuzz_one_peer(round, &mailbox);
+        mailbox_close(&mailbox);
+    }
+    device_close(false);
     runtime_close();
 }
 

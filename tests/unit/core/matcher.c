@@ -9,8 +9,7 @@ static enum { GONE, POSTED, UNEXPECTED } places[STEPS];
 
 static struct envelope random_envelope(uint64_t *state, int spread, bool wildcards)
 {
-    struct envelope envelope = {random_below(state, 2) * AGE_LISTS, random_below(state, 3),
-                                random_below(state, spread) * 64};
+    struct envelope envelope = {random_below(state, 2), random_below(state, 3), random_below(state, spread) * 64};
 
     if (wildcards && !random_below(state, 8)) envelope.source = MPI_ANY_SOURCE;
     if (wildcards && !random_below(state, 8)) envelope.tag = MPI_ANY_TAG;
@@ -45,6 +44,8 @@ static bool step_agrees(struct matcher *matcher, uint64_t *state, int step, int 
         return found == expected;
     }
     struct match_entry *found = match_take_posted(matcher, envelope);
+    entries[step].process = step % 3;
+    entries[step].number = (uint32_t)step * 1000003;
     if (!found) match_hold(matcher, &entries[step]);
     return found == (expected ? &expected->match : NULL);
 }
@@ -56,14 +57,22 @@ static void matches_are_the_models(void)
         uint64_t state = seed;
 
         match_init(&matcher);
+        memset(entries, 0, sizeof entries);
         memset(places, 0, sizeof places);
         for (int step = 0; step < STEPS; step++) {
             CU_ASSERT_FATAL(step_agrees(&matcher, &state, step, 1 << 2 * seed));
             int cancelled = random_below(&state, step + 1);
+            struct message *entry = &entries[cancelled];
+            if (step % 16 == 0 && entry->number)
+                CU_ASSERT_FATAL(match_find_numbered(&matcher, entry->process, entry->number) ==
+                                (places[cancelled] == UNEXPECTED ? entry : NULL));
             if (places[cancelled] != POSTED || random_below(&state, 4)) continue;
             match_unpost(&matcher, &entries[cancelled].match);
             places[cancelled] = GONE;
         }
+        for (int i = 0; i < STEPS; i++)
+            if (places[i] == UNEXPECTED) match_unhold(&matcher, &entries[i]);
+        CU_ASSERT_EQUAL(matcher.aliases.count, 0);
         match_free(&matcher);
     }
 }

@@ -27,11 +27,13 @@ static void packets_come_out_as_they_went_in(void)
 {
     struct ring *ring = memset(aligned_alloc(_Alignof(struct ring), ring_size(CAPACITY)), 0, ring_size(CAPACITY));
     uint32_t cells = -1000U, bytes = -64000U;
-    struct ring_end writer = {ring, CAPACITY, cells, bytes, cells, bytes}, reader = writer;
+    struct ring_end writer = ring_end_of(ring, CAPACITY);
     uint64_t state = 1;
 
-    ring->cells_read = cells;
-    ring->bytes_read = bytes;
+    ring->cells_read = writer.cells = writer.cells_read = cells;
+    ring->bytes_read = writer.bytes = writer.bytes_read = bytes;
+
+    struct ring_end reader = writer;
     for (int written = 0, read = 0; read < PACKETS;) {
         char *room = random_below(&state, 5) < 3 ? ring_reserve(&writer, length_of(written)) : NULL;
         if (room) {

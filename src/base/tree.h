@@ -1,4 +1,4 @@
-/* The tree along which diagnosis talks, so that no rank needs more than a few connections. Rank 0 is its root. */
+/* A tree of a job's ranks, along which none needs more than a few connections. Rank 0 is its root. */
 #pragma once
 
 #include "base/compiler.h"
