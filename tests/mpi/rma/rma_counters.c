@@ -8,6 +8,17 @@ enum counter { WRITES, READS, ATOMICS, PACKETS, COUNTERS };
 static MPI_T_pvar_session session;
 static MPI_T_pvar_handle handles[COUNTERS];
 
+static bool is_on(const char *provider)
+{
+    return getenv("FI_PROVIDER") && !strcmp(getenv("FI_PROVIDER"), provider);
+}
+
+/* On verbs only a read proves that a write has arrived. */
+static int proofs(void)
+{
+    return is_on("verbs");
+}
+
 static void start_counting(void)
 {
     static const char *const names[] = {"fabric_writes", "fabric_reads", "fabric_atomics", "fabric_packets_sent"};
@@ -50,7 +61,7 @@ static void expect_rdma(struct test_window *window, int bytes)
     start_counting();
     MPI_Put(sent, bytes, MPI_CHAR, 1, window->starts[1], bytes, MPI_CHAR, window->win);
     MPI_Win_flush(1, window->win);
-    EXPECT_TRAFFIC(1, 0, questions);
+    EXPECT_TRAFFIC(1, proofs(), questions);
 
     start_counting();
     MPI_Get(fetched, bytes, MPI_CHAR, 1, window->starts[1], bytes, MPI_CHAR, window->win);
@@ -101,9 +112,8 @@ static void count_accumulates(struct test_window *window)
     stop_counting(counts);
     EXPECT_EQUAL(old, 3);
 
-    /* Either the provider does all four, or they share one packet. Of the tests' providers, only shm has atomics. */
-    const char *provider = getenv("FI_PROVIDER");
-    EXPECT_EQUAL(counts[ATOMICS], window->flavor == HINTED && provider && !strcmp(provider, "shm") ? 4 : 0);
+    /* Either the provider does all four, or they share one packet. Of the tests' providers, two have atomics. */
+    EXPECT_EQUAL(counts[ATOMICS], window->flavor == HINTED && (is_on("shm") || is_on("psm3")) ? 4 : 0);
     EXPECT_EQUAL(counts[PACKETS], !counts[ATOMICS]);
     MPI_Win_unlock(1, window->win);
 }
