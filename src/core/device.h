@@ -205,6 +205,13 @@ bool device_is_backlogged(int process);
 int device_segment_create(size_t bytes, void **base, struct segment_name *name);
 int device_segment_attach(const struct segment_name *name, size_t bytes, void **base);
 
+/* The same, but each process commits only its own part, whose pages thus lie on its NUMA node. */
+struct segment_part {
+    size_t offset, bytes;
+};
+int device_segment_create_part(size_t bytes, struct segment_part own, void **base, struct segment_name *name);
+int device_segment_attach_part(const struct segment_name *name, size_t bytes, struct segment_part own, void **base);
+
 /* The creator withdraws the name once all have attached, which frees its file descriptor. */
 void device_segment_withdraw(const struct segment_name *name);
 void device_segment_detach(void *base, size_t bytes);

@@ -4,7 +4,19 @@
 #include "shm/porter.h"
 #include "shm/single_copy.h"
 
-int device_segment_create(size_t bytes, void **base, struct segment_name *name)
+static int map_and_commit(const struct segment *segment, size_t bytes, struct segment_part own, void **base)
+{
+    int err = segment_map(segment, bytes, base);
+
+    if (!err && own.bytes) err = segment_commit(segment, own.offset, own.bytes);
+    if (err) {
+        segment_unmap(*base, bytes);
+        *base = NULL;
+    }
+    return err;
+}
+
+int device_segment_create_part(size_t bytes, struct segment_part own, void **base, struct segment_name *name)
 {
     if (!device.lanes->card.realm) {
         *name = (struct segment_name){0};
@@ -13,9 +25,9 @@ int device_segment_create(size_t bytes, void **base, struct segment_name *name)
     }
 
     struct segment segment;
-    int err = segment_create(bytes, true, &segment);
+    int err = segment_create(bytes, &segment);
 
-    if (!err) err = segment_map(&segment, bytes, base);
+    if (!err) err = map_and_commit(&segment, bytes, own, base);
     if (err)
         segment_close(&segment);
     else
@@ -23,15 +35,25 @@ int device_segment_create(size_t bytes, void **base, struct segment_name *name)
     return err;
 }
 
-int device_segment_attach(const struct segment_name *name, size_t bytes, void **base)
+int device_segment_attach_part(const struct segment_name *name, size_t bytes, struct segment_part own, void **base)
 {
     struct segment segment;
     int err = porter_fetch(name, NULL, &segment, &(int){0});
 
     if (err) return error_add_context(err, "cannot share the memory of another rank");
-    err = segment_map(&segment, bytes, base);
+    err = map_and_commit(&segment, bytes, own, base);
     segment_close(&segment);
     return err;
+}
+
+int device_segment_create(size_t bytes, void **base, struct segment_name *name)
+{
+    return device_segment_create_part(bytes, (struct segment_part){0, bytes}, base, name);
+}
+
+int device_segment_attach(const struct segment_name *name, size_t bytes, void **base)
+{
+    return device_segment_attach_part(name, bytes, (struct segment_part){0}, base);
 }
 
 void device_segment_withdraw(const struct segment_name *name)

@@ -41,7 +41,8 @@ struct assembly {
     struct terms terms;
     bool lists_keys, lists_extents;
     struct share share;
-    size_t offset, directory_offset;
+    struct segment_part part; /* that holds the share */
+    size_t directory_offset;
 };
 
 static int agree_on_highest(struct window *window, void *numbers, size_t bytes)
@@ -112,7 +113,7 @@ static int agree_on_outcome(struct window *window, int own_err, struct outcome *
 
 /* ---- The node's segment ---- */
 
-/* Adds the ranks' memory to `*bytes`, and finds this rank's offset. */
+/* Adds the ranks' memory to `*bytes`, and finds this rank's part. */
 static int lay_out_shares(struct assembly *assembly, const struct share *shares, size_t *bytes)
 {
     size_t page = sysconf(_SC_PAGESIZE);
@@ -123,10 +124,10 @@ static int lay_out_shares(struct assembly *assembly, const struct share *shares,
         size_t alignment = share->size >= page || packs ? page : MIN(share->alignment, page);
 
         if (seat == 0 || !packs) *bytes = ROUND_UP(*bytes, MAX(alignment, CACHE_LINE));
-        if (seat == assembly->node.rank) assembly->offset = *bytes;
 
         /* Mappings are aligned only to a page. For more, the owner picks its place within some slack. */
         size_t slack = !packs && share->alignment > page ? share->alignment : 0;
+        if (seat == assembly->node.rank) assembly->part = (struct segment_part){*bytes, share->size + slack};
         if (__builtin_add_overflow(*bytes, share->size + slack, bytes) || *bytes > PTRDIFF_MAX)
             return error_new(MPI_ERR_NO_MEM, "the ranks of this node ask for more than 2^63 bytes");
     }
@@ -145,6 +146,7 @@ static int lay_out_segment(struct assembly *assembly, size_t *bytes)
 
     assembly->directory_offset = sizeof(struct lobby) + window->segment.seats * window->segment.board_bytes;
     *bytes = ROUND_UP(assembly->directory_offset + directory_bytes(assembly), CACHE_LINE);
+    assembly->part.offset = *bytes;
     if (!window_allocates(window)) return MPI_SUCCESS;
 
     struct share *shares = NEW_ARRAY(struct share, assembly->node.size);
@@ -166,7 +168,7 @@ static int allocate_lone_board(struct segment *segment, size_t bytes)
 }
 
 /* The host creates it, and the others attach it. Where the host fails they are left without one, and it alone says so.
- */
+ * The boards and the directory come before the host's part, and it commits them too. */
 static int map_segment(struct assembly *assembly, size_t bytes, struct segment_name *name)
 {
     struct window *window = assembly->window;
@@ -176,13 +178,16 @@ static int map_segment(struct assembly *assembly, size_t bytes, struct segment_n
     } offer = {0};
     bool is_host = assembly->node.rank == 0;
     void *memory = NULL;
-    int err = is_host ? device_segment_create(bytes, &memory, &offer.name) : MPI_SUCCESS;
+    struct segment_part own = assembly->part;
+    if (is_host) own = (struct segment_part){0, own.offset + own.bytes};
+
+    int err = is_host ? device_segment_create_part(bytes, own, &memory, &offer.name) : MPI_SUCCESS;
 
     offer.exists = is_host && !err;
 
     int lost = coll_merge_among(window->comm, &assembly->node, &offer, sizeof offer);
     *name = offer.name;
-    if (!lost && !is_host && offer.exists) err = device_segment_attach(name, bytes, &memory);
+    if (!lost && !is_host && offer.exists) err = device_segment_attach_part(name, bytes, own, &memory);
     if (!err && memory) {
         window->segment.lobby = memory;
         window->segment.bytes = bytes;
@@ -195,7 +200,7 @@ static void place_own_memory(const struct assembly *assembly, struct board *boar
 {
     uintptr_t segment = (uintptr_t)assembly->window->segment.lobby;
 
-    board->base = segment + assembly->offset;
+    board->base = segment + assembly->part.offset;
     if (!assembly->terms.packs)
         board->base = assembly->share.size ? ROUND_UP(board->base, assembly->share.alignment) : 0;
     board->offset = board->base - segment;

@@ -106,7 +106,7 @@ int mailbox_open(struct mailbox *mailbox, uint64_t identity, int neighbours, uin
     choose_sizes(mailbox, neighbours);
 
     size_t bytes = memory_size(outbox_bytes_of(mailbox));
-    int err = segment_create(bytes, false, &mailbox->segment);
+    int err = segment_create(bytes, &mailbox->segment);
     if (!err) err = segment_map(&mailbox->segment, bytes, (void **)&mailbox->memory);
     if (err) {
         segment_close(&mailbox->segment);
@@ -153,7 +153,7 @@ static int call_other(struct mailbox *mailbox, struct way_out *out, const struct
     struct segment new_ring, theirs = {0};
     struct gifts gifts = {{mailbox->identity, capacity}, {&new_ring, &mailbox->segment}};
     void *memory;
-    int err = segment_create(ring_size(capacity), false, &new_ring);
+    int err = segment_create(ring_size(capacity), &new_ring);
 
     if (!err) err = segment_map(&new_ring, ring_size(capacity), &memory);
     if (!err) out->ring.end = ring_end_of(memory, capacity);

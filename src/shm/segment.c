@@ -46,7 +46,33 @@ static int sized_error(const char *verb, size_t bytes)
     return segment_error(doing);
 }
 
-/* The kernel would try to back any size, and kill something when it ran out. */
+static bool add_file(struct segment *segment, size_t bytes)
+{
+    int descriptor = memfd_create("weft", MFD_CLOEXEC);
+
+    if (descriptor < 0) return false;
+    segment->descriptors[segment->shape.files++] = descriptor;
+    return !ftruncate(descriptor, (off_t)bytes);
+}
+
+int segment_create(size_t bytes, struct segment *segment)
+{
+    size_t page = getpagesize(), per_file = MIN(limit_of(RLIMIT_FSIZE), INT64_MAX) / page * page;
+
+    bytes = MAX(bytes, 1);
+    segment->shape = (struct segment_shape){bytes, per_file, 0};
+
+    bool works = per_file && (bytes - 1) / per_file < MOST_SEGMENT_FILES;
+    if (!works) errno = EFBIG;
+    for (size_t at = 0; works && at < bytes; at += per_file) works = add_file(segment, MIN(per_file, bytes - at));
+    if (works) return MPI_SUCCESS;
+
+    int err = sized_error("make", bytes);
+    segment_close(segment);
+    return err;
+}
+
+/* The kernel would try to commit any size, and kill something when it ran out. */
 static bool could_fit(size_t bytes)
 {
     struct sysinfo machine;
@@ -55,36 +81,20 @@ static bool could_fit(size_t bytes)
     return !sysinfo(&machine) && bytes / machine.mem_unit < machine.totalram + machine.totalswap;
 }
 
-static bool add_file(struct segment *segment, size_t bytes, bool backed)
+int segment_commit(const struct segment *segment, size_t offset, size_t bytes)
 {
-    int descriptor = memfd_create("weft", MFD_CLOEXEC), result;
+    size_t per_file = segment->shape.bytes_per_file;
 
-    if (descriptor < 0) return false;
-    segment->descriptors[segment->shape.files++] = descriptor;
-    do result = backed ? fallocate(descriptor, 0, 0, (off_t)bytes) : ftruncate(descriptor, (off_t)bytes);
-    while (result && errno == EINTR);
-    return !result;
-}
+    if (!could_fit(segment->shape.bytes)) return sized_error("get", segment->shape.bytes);
+    for (size_t at = offset, end = offset + bytes; at < end;) {
+        size_t within = at % per_file, length = MIN(per_file - within, end - at);
 
-int segment_create(size_t bytes, bool backed, struct segment *segment)
-{
-    size_t page = getpagesize(), per_file = MIN(limit_of(RLIMIT_FSIZE), INT64_MAX) / page * page;
-
-    bytes = MAX(bytes, 1);
-    segment->shape = (struct segment_shape){bytes, per_file, 0};
-
-    bool works = !backed || could_fit(bytes);
-    if (works && (!per_file || (bytes - 1) / per_file >= MOST_SEGMENT_FILES)) {
-        errno = EFBIG;
-        works = false;
+        if (!fallocate(segment->descriptors[at / per_file], 0, (off_t)within, (off_t)length))
+            at += length;
+        else if (errno != EINTR)
+            return sized_error("get", bytes);
     }
-    for (size_t at = 0; works && at < bytes; at += per_file)
-        works = add_file(segment, MIN(per_file, bytes - at), backed);
-    if (works) return MPI_SUCCESS;
-
-    int err = sized_error("make", bytes);
-    segment_close(segment);
-    return err;
+    return MPI_SUCCESS;
 }
 
 /* The first file is mapped over the whole length, which keeps the addresses for the others. */

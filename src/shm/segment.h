@@ -16,8 +16,9 @@ struct segment {
     int descriptors[MOST_SEGMENT_FILES];
 };
 
-/* Zeroed. With `backed` its pages exist on return; otherwise each comes when it is first touched. */
-int segment_create(size_t bytes, bool backed, struct segment *segment);
+/* Zeroed. Each page comes when it is first touched or committed, from that process's NUMA node. */
+int segment_create(size_t bytes, struct segment *segment);
+int segment_commit(const struct segment *segment, size_t offset, size_t bytes);
 
 /* Maps its first `bytes`. Mappings outlive the descriptors. */
 int segment_map(const struct segment *segment, size_t bytes, void **base);

@@ -10,6 +10,7 @@ weft_mpi_test(rma_order RANKS 3)
 weft_mpi_test(rma_windows RANKS 2)
 weft_mpi_test(rma_windows RANKS 5 ROUTES node mixed VARIANT layouts ARGUMENTS no_rank_means_the_first_with_memory
               each_target_has_its_own_unit_and_size shared_windows_are_loads_and_stores)
+weft_mpi_test(rma_pages RANKS 4 ROUTES node mixed)
 weft_mpi_test(rma_stress RANKS 8)
 weft_mpi_test(rma_absent_targets RANKS 4 ROUTES node mixed)
 weft_mpi_test(rma_floods RANKS 2 ROUTES tcp fishm)
