@@ -74,6 +74,20 @@ static void put_from_constant_data(void)
     with_window(from_constants);
 }
 
+static void window_on_constant_data(void)
+{
+    static const int table[8192] = {1, 2, 3, [8191] = 4};
+    static int copy[8192];
+    MPI_Win window;
+
+    MPI_Win_create((void *)table, sizeof table, sizeof *table, MPI_INFO_NULL, WORLD, &window);
+    MPI_Win_fence(0, window);
+    MPI_Get(copy, 8192, MPI_INT, !world_rank, 0, 8192, MPI_INT, window);
+    MPI_Win_fence(0, window);
+    EXPECT(!memcmp(copy, table, sizeof table));
+    MPI_Win_free(&window);
+}
+
 static void many_short_transfers(MPI_Win window)
 {
     enum { COUNT = 10000 };
@@ -149,6 +163,6 @@ static void long_messages_are_left_to_the_cache(void)
     EXPECT_EQUAL(registrations(), 0);
 }
 
-TEST_MAIN(MPI_THREAD_SINGLE, CASE(puts_and_gets), CASE(put_from_constant_data),
+TEST_MAIN(MPI_THREAD_SINGLE, CASE(puts_and_gets), CASE(put_from_constant_data), CASE(window_on_constant_data),
           CASE(short_transfers_are_not_registered), CASE(atomics_are_the_providers), CASE(long_messages),
           CASE(long_messages_are_left_to_the_cache))

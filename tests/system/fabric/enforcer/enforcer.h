@@ -44,7 +44,8 @@ struct personality {
 
     size_t atomic_items; /* in one call, or 0 without atomics */
     bool lacks_products;
-    bool lists_pci, lists_xrc;
+    bool lists_pci;
+    bool lists_xrc;             /* as further domains, once rxm asks for a shared receive queue */
     bool takes_local_regions;   /* it wants local buffers registered, if that is offered */
     bool registers_for_writing; /* whatever access is asked for */
     bool feigns_delivery;       /* it accepts FI_DELIVERY_COMPLETE, and gives no more than without */

@@ -149,13 +149,14 @@ static struct fi_info **add_if_asked_for(struct fi_info **end, struct fi_info *i
 EXPORTED int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,
                         const struct fi_info *hints, struct fi_info **answers)
 {
+    bool lists_xrc = personality()->lists_xrc && number_from("FI_OFI_RXM_USE_SRX", 0);
     struct fi_info **end = answers;
     struct device device;
 
     *answers = NULL;
     for (int i = 0; hints && suits(hints) && read_device(i, &device); i++) {
         end = add_if_asked_for(end, offer(&device, personality()->domain_suffix, hints), hints);
-        if (personality()->lists_xrc) end = add_if_asked_for(end, offer(&device, "-xrc", hints), hints);
+        if (lists_xrc) end = add_if_asked_for(end, offer(&device, "-xrc", hints), hints);
     }
     if (!hints || !getenv("FI_PROVIDER")) REAL(fi_getinfo)(version, node, service, flags, hints, end);
     return *answers ? 0 : -FI_ENODATA;
