@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/settings.h"
 #include "ofi/choice.h"
+#include "ofi/provider.h"
 #include "ofi/verbs.h"
 #include "runtime/runtime.h"
 
@@ -23,6 +24,8 @@ enum {
     RXM_OWN_RECEIVES = 128,
     RXM_SHARED_RECEIVES = 512, /* the others of the first lot are for unexpected packets */
     PEERS_WORTH_SHARING = 32,
+    PARTS_OF_LIMIT = 8,
+    TCP_MOST_SAVED = 64, /* its own default */
 };
 
 struct libfabric libfabric;
@@ -79,6 +82,12 @@ static void size_rxm(void)
     set_number("FI_UNIVERSE_SIZE", universe_size());
 }
 
+/* tcp keeps so many early packets of each peer, and then leaves the rest in the socket until buffers are posted. */
+static void size_tcp(void)
+{
+    set_number("FI_TCP_MAX_SAVED", MIN(libfabric.hoard_limit / SOCKET_PAYLOAD / MAX(job.size, 1), TCP_MOST_SAVED));
+}
+
 /* libfabric reads these once, as it loads. The user's own values stand. */
 static void set_environment(void)
 {
@@ -103,7 +112,9 @@ static void set_environment(void)
         {"PSM3_NO_CPUAFFINITY", "1"},
     };
     for (size_t i = 0; i < COUNT_OF(variables); i++) setenv(variables[i][0], variables[i][1], 0);
+    libfabric.hoard_limit = settings.unexpected_limit / PARTS_OF_LIMIT;
     size_rxm();
+    size_tcp();
 
     const char *unit = opx_unit_of(settings.device);
     if (unit) setenv("FI_OPX_HFI_SELECT", unit, 0);

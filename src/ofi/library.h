@@ -16,6 +16,7 @@ struct libfabric {
 
     uint32_t rxm_buffer;         /* the size of those that rxm will use */
     bool short_of_locked_memory; /* so that they are small, and few */
+    int64_t hoard_limit; /* the provider's part of WEFT_UNEXPECTED_LIMIT, for packets that are yet to be taken */
 };
 
 extern struct libfabric libfabric;

@@ -7,7 +7,6 @@
  * has a window: so many packets that the receiver is not known to have taken. Every packet tells how many its sender
  * has taken. With half its window gone for lack of such news, a link asks. The first answer also widens the window, out
  * of a budget that is the receiver's. */
-#include "base/settings.h"
 #include "ofi/fabric.h"
 #include "ofi/library.h"
 
@@ -15,8 +14,8 @@
 
 enum { FIRST_WINDOW = 16, WIDEST_GRANT = 496, NO_WINDOW = 1 << 30 };
 
-/* The grants together cost an eighth of WEFT_UNEXPECTED_LIMIT, and each takes a quarter of what is left. */
-enum { HOARDED_BYTES = 16 << 10, PARTS_OF_LIMIT = 8, PARTS_OF_REST = 4 };
+/* Each grant takes a quarter of what is left of the hoard's limit. */
+enum { HOARDED_BYTES = 16 << 10, PARTS_OF_REST = 4 };
 
 enum { SIGNAL_GREETING = 1, SIGNAL_QUESTION = 2, SIGNAL_ANSWER = 4 };
 
@@ -36,7 +35,7 @@ static _Atomic int64_t packets_granted;
 
 static uint32_t grant(void)
 {
-    int64_t budget = libfabric.short_of_locked_memory ? 0 : settings.unexpected_limit / PARTS_OF_LIMIT / HOARDED_BYTES;
+    int64_t budget = libfabric.short_of_locked_memory ? 0 : libfabric.hoard_limit / HOARDED_BYTES;
     int64_t before = packets_granted, share;
 
     do share = MIN(MAX(budget - before, 0) / PARTS_OF_REST, WIDEST_GRANT);

@@ -2,12 +2,12 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "ofi/fabric.h"
+#include "runtime/runtime.h"
 
 #include <rdma/fi_tagged.h>
 #include <string.h>
 
-/* Receives take turns, so the pool has to be small to stay in the cache. */
-enum { MOST_SLOTS = 64, FEWEST_SLOTS = 8, BYTES_EACH_WAY = 1 << 20 };
+enum { MOST_SLOTS = 64, FEWEST_SLOTS = 8, FEW_PEERS = 32 };
 
 enum { RXM_HEADERS = 128, SMALLEST_PAYLOAD = 384 };
 
@@ -235,10 +235,18 @@ static size_t payload_limit(const struct fabric *fabric)
     return MIN(limit, fabric->fragment_limit - CACHE_LINE);
 }
 
+/* Receives take turns, so they have to be few to stay in the cache. But when many peers send at once, a provider that
+ * hoards needs more than it takes in during one poll. */
+static size_t slot_count(const struct fabric *fabric, size_t payload)
+{
+    size_t bytes = fabric->traits->hoards && job.size > FEW_PEERS ? 4 << 20 : 1 << 20;
+
+    return MIN(MAX(bytes / payload, FEWEST_SLOTS), MIN(MOST_SLOTS, (size_t)fabric->receives_free / 2));
+}
+
 int packets_open(struct fabric *fabric)
 {
-    size_t limit = payload_limit(fabric), head = sizeof(struct wire_packet);
-    size_t count = MIN(MAX(BYTES_EACH_WAY / limit, FEWEST_SLOTS), MIN(MOST_SLOTS, (size_t)fabric->receives_free / 2));
+    size_t limit = payload_limit(fabric), head = sizeof(struct wire_packet), count = slot_count(fabric, limit);
     int err = pool_open(fabric, head + limit, head + SMALLEST_PAYLOAD, &fabric->to_repost, &count);
 
     if (err) return err;

@@ -13,8 +13,6 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { SOCKET_PAYLOAD = 64 << 10 };
-
 /* In order of preference. The last stands for any other. */
 static const struct provider_traits known[] = {
     {"cxi", MEDIUM_RDMA, 16 << 10, .atomics = true, .one_network = true, .works_unattended = true},

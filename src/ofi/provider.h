@@ -6,6 +6,8 @@
 #include <rdma/fabric.h>
 #include <stdbool.h>
 
+enum { SOCKET_PAYLOAD = 64 << 10 };
+
 enum medium { MEDIUM_RDMA, MEDIUM_SOCKETS, MEDIUM_MEMORY };
 
 struct provider_traits {
