@@ -63,7 +63,10 @@ static struct fi_info *ask(const struct candidate *like)
         hints->tx_attr->msg_order |= FI_ORDER_ATOMIC_RAW | FI_ORDER_ATOMIC_WAW | FI_ORDER_ATOMIC_WAR;
     }
     if (like && like->traits->registers_itself) hints->domain_attr->mr_mode &= ~FI_MR_LOCAL;
-    libfabric.getinfo(LIBFABRIC_INTERFACE, NULL, NULL, 0, hints, &answers);
+
+    /* For the interface of 1.17, efa does without the RDMA of its older devices. */
+    libfabric.getinfo(like ? MIN(libfabric.version(), FI_VERSION(1, 18)) : LIBFABRIC_INTERFACE, NULL, NULL, 0, hints,
+                      &answers);
     libfabric.freeinfo(hints);
     return answers;
 }

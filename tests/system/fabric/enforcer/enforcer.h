@@ -52,6 +52,7 @@ struct personality {
     bool ignores_hints;         /* of order and domain. FI_OPX_HFI_SELECT picks the device. */
     bool needs_completion_flag; /* among its op_flags, or it reports no read, write or atomic */
     bool refuses_unspecified_table;
+    uint32_t rdma_interface;  /* asked for an older one, it leaves the RDMA of its device unused */
     size_t least_completions; /* a queue with fewer entries overflows */
     int connect_seconds;      /* the first send waits for the peer, and aborts after this long */
 };
@@ -85,7 +86,7 @@ struct name name_of(const struct device *device);
 struct fi_info *carrier_info(void);
 
 struct tables {
-    struct fi_ops fabric_life;
+    struct fi_ops fabric_life, endpoint_life;
     struct fi_ops_fabric fabric;
     struct fi_ops_domain domain;
     struct fi_ops_mr regions;
@@ -105,7 +106,7 @@ struct adapter {
     struct device device;
     struct fid_cq *queue;
     uint64_t chance, op_flags;
-    int region_mode, busy_burst;
+    int region_mode, bound_regions, busy_burst;
     enum { PEER_ABSENT, PEER_KNOWN, PEER_CONNECTED, PEER_OUT_OF_REACH } peers[MOST_PEERS];
 
     struct fi_cq_tagged_entry held[HELD_COMPLETIONS];

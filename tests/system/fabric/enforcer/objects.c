@@ -81,6 +81,14 @@ static int open_queue(struct fid_domain *domain, struct fi_cq_attr *attributes, 
     return error;
 }
 
+static int close_endpoint(struct fid *endpoint)
+{
+    struct adapter *adapter = endpoint->context;
+
+    DEMAND(!adapter->bound_regions);
+    return adapter->real.endpoint_life.close(endpoint);
+}
+
 static int open_endpoint(struct fid_domain *domain, struct fi_info *info, struct fid_ep **endpoint, void *context)
 {
     struct adapter *adapter = ADAPTER_OF(domain);
@@ -90,8 +98,11 @@ static int open_endpoint(struct fid_domain *domain, struct fi_info *info, struct
     REAL(fi_freeinfo)(carrier);
     if (error) return error;
     if (getenv("ENFORCER_DEVICES"))
-        fprintf(stderr, "enforcer: rank %zu opens %s\n", number_from("PMIX_RANK", 0), adapter->device.name);
+        fprintf(stderr, "enforcer: rank %zu opens %s%s\n", number_from("PMIX_RANK", 0), adapter->device.name,
+                info->fabric_attr->api_version < personality()->rdma_interface ? " without RDMA" : "");
     adapter->op_flags = info->tx_attr->op_flags;
+    INTERPOSE(adapter, endpoint_life, (*endpoint)->fid.ops);
+    adapter->ours.endpoint_life.close = close_endpoint;
     INTERPOSE(adapter, names, (*endpoint)->cm);
     adapter->ours.names.getname = get_name;
     transfers_interpose(*endpoint);

@@ -154,10 +154,12 @@ EXPORTED int fi_getinfo(uint32_t version, const char *node, const char *service,
     struct device device;
 
     *answers = NULL;
+    if (version > personality()->version) return -FI_ENOSYS;
     for (int i = 0; hints && suits(hints) && read_device(i, &device); i++) {
         end = add_if_asked_for(end, offer(&device, personality()->domain_suffix, hints), hints);
         if (lists_xrc) end = add_if_asked_for(end, offer(&device, "-xrc", hints), hints);
     }
+    for (struct fi_info *info = *answers; info; info = info->next) info->fabric_attr->api_version = version;
     if (!hints || !getenv("FI_PROVIDER")) REAL(fi_getinfo)(version, node, service, flags, hints, end);
     return *answers ? 0 : -FI_ENODATA;
 }

@@ -24,7 +24,7 @@ static const struct personality personalities[] = {
      .needs_completion_flag = true},
     {"opx-2.6", OPX, .version = FI_VERSION(2, 6), .mode = FI_ASYNC_IOV, .lists_pci = true},
 
-    /* psmx2_attr.c, psmx2_av.c and psmx2_init.c. Its atomics fill one packet. */
+    /* psmx2_attr.c, psmx2_av.c and psmx2_init.c. Its atomics fill one packet, and its tags have the narrower layout. */
     {"psm2", "psm2", FI_VERSION(1, 17), FI_ADDR_PSMX2, "hfi1_0", .mode = FI_CONTEXT,
      .order = FI_ORDER_SAS | FI_ORDER_RAR | FI_ORDER_RAW | FI_ORDER_WAR | FI_ORDER_WAW | ATOMIC_ORDERS,
      .inject_size = 64, .largest_message = UINT32_MAX - 4095, .queue_size = UINT64_MAX, .tag_bits = 60,
@@ -36,10 +36,10 @@ static const struct personality personalities[] = {
      .largest_message = UINT32_MAX, .queue_size = 1024, .tag_bits = 48, .atomic_items = 1, .lacks_products = true,
      .lists_pci = true, .least_completions = 131072},
 
-    /* efa_prov_info.c, efa_user_info.c and efa_domain.c. Weft asks it for no atomics. */
+    /* efa_prov_info.c, efa_user_info.c, efa_domain.c and efa_rdm_util.c. Weft asks it for no atomics. */
     {"efa", "efa", FI_VERSION(2, 6), FI_ADDR_EFA, "rdmap0s6,-,Ethernet", "-rdm", .order = FI_ORDER_SAS | ATOMIC_ORDERS,
      .region_mode = PINNED_REGIONS, .inject_size = 4096, .largest_message = UINT64_MAX, .queue_size = 4096,
-     .tag_bits = 64, .lists_pci = true, .takes_local_regions = true},
+     .tag_bits = 64, .lists_pci = true, .takes_local_regions = true, .rdma_interface = FI_VERSION(1, 18)},
 };
 
 const struct personality *personality(void)

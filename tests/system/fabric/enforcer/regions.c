@@ -14,7 +14,8 @@ struct region {
     const char *base;
     size_t bytes;
     uint64_t access, key;
-    bool bound, enabled;
+    struct adapter *bound_to;
+    bool enabled;
 };
 
 static atomic_size_t registrations, locked_bytes;
@@ -38,6 +39,7 @@ static int close_region(struct fid *fid)
     struct region *region = (struct region *)fid;
     int error = region->carried ? fi_close(&region->carried->fid) : 0;
 
+    if (region->bound_to) region->bound_to->bound_regions--;
     locked_bytes -= region->bytes;
     free(region);
     return error;
@@ -45,8 +47,11 @@ static int close_region(struct fid *fid)
 
 static int bind_region(struct fid *fid, struct fid *endpoint, uint64_t flags)
 {
-    DEMAND(endpoint->fclass == FI_CLASS_EP && personality()->region_mode & FI_MR_ENDPOINT);
-    ((struct region *)fid)->bound = true;
+    struct region *region = (struct region *)fid;
+
+    DEMAND(endpoint->fclass == FI_CLASS_EP && personality()->region_mode & FI_MR_ENDPOINT && !region->bound_to);
+    region->bound_to = endpoint->context;
+    region->bound_to->bound_regions++;
     return 0;
 }
 
@@ -54,7 +59,7 @@ static int enable_region(struct fid *fid, int command, void *argument)
 {
     struct region *region = (struct region *)fid;
 
-    DEMAND(command == FI_ENABLE && region->bound);
+    DEMAND(command == FI_ENABLE && region->bound_to);
     region->enabled = true;
     region->face.key = region->key;
     return 0;
@@ -68,9 +73,11 @@ static int open_region(struct fid *domain, const void *buffer, size_t bytes, uin
     const char *base = buffer;
     struct fid_mr *carried = NULL;
     size_t number = ++registrations;
+    bool pins_for_writing = adapter->region_mode & FI_MR_ALLOCATED &&
+                            (personality()->registers_for_writing || access & (FI_RECV | FI_READ | FI_REMOTE_WRITE));
 
     DEMAND(base && bytes);
-    if (personality()->registers_for_writing && !(is_writable(base) && is_writable(base + bytes - 1))) return -EFAULT;
+    if (pins_for_writing && !(is_writable(base) && is_writable(base + bytes - 1))) return -EFAULT;
     if (locked_bytes + bytes > number_from("ENFORCER_LOCKABLE", SIZE_MAX)) return -FI_ENOMEM;
     if (adapter->region_mode & FI_MR_PROV_KEY) key = number << ADDRESS_BITS | (uintptr_t)base;
     if (access & (FI_REMOTE_READ | FI_REMOTE_WRITE)) {
