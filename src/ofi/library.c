@@ -120,9 +120,18 @@ static void set_environment(void)
     if (unit) setenv("FI_OPX_HFI_SELECT", unit, 0);
 }
 
+/* These work only with the libibverbs of their own release. Left to libfabric, they would be looked for in the
+ * program's RPATH, where a conda environment has others. From here they are found as libibverbs is. */
+static void load_rdma_core(void)
+{
+    dlopen("librdmacm.so.1", RTLD_LAZY | RTLD_NODELETE);
+    dlopen("libefa.so.1", RTLD_LAZY | RTLD_NODELETE);
+}
+
 static int load(void)
 {
     set_environment();
+    load_rdma_core();
 
     void *library = dlopen("libfabric.so.1", RTLD_LAZY | RTLD_NODELETE);
     if (!library)
