@@ -1,7 +1,7 @@
 """abi_library.py SOURCE_ROOT OUTPUT_FOLDER: writes what is particular to each ABI, from its table in src/abi.
 
 NAME.c has its values and its exported variables, and NAME.ld gives the shared functions the names that its programs
-call. libraries.def lists the files that each stands in for.
+call. libraries.def lists the files that each stands in for, and commons.c has the common blocks of all.
 """
 
 import sys
@@ -14,6 +14,7 @@ from c_entries import BANNER
 from fortran_table import HANDLES, Bindings, Form, read_bindings
 from table import write_if_changed
 
+OWN_COMMON = "_Alignas(CACHE_LINE) struct fortran_sentinels PMPI_Fortran_sentinels;\n"
 HANDLE_BYTES = 256  # the loader warns if an object is larger than the program's copy of it
 
 
@@ -35,6 +36,7 @@ def definitions(abi: dict[str, Section], title: str) -> Iterator[str]:
     sizes = {c: str(HANDLE_BYTES) for _, _, c, _ in handles if is_symbol(c)}
     for name, size in (sizes | {name: value[0] for name, value in abi["data"].items()}).items():
         yield f"DATA({name}, {size})"
+    yield from (f"extern char {name}[], weft_{name}[];" for name in abi["commons"])
     for name, value in abi["pointers"].items():
         yield f"POINTER({name}, {address(value[0])})"
     for prefix in abi["f08_handles"]:
@@ -48,7 +50,8 @@ def definitions(abi: dict[str, Section], title: str) -> Iterator[str]:
     yield from (f"    .status.{name} = {value[0]}," for name, value in abi["status"].items())
     yield from (f"    .limits.{name} = {value[0]}," for name, value in abi["limit"].items())
     for name, value in abi["address"].items():
-        yield f"    .addresses[ADDRESS_{name}] = {{true, {', '.join(map(address, value))}}},"
+        shared = f"weft_{value[1]}" if is_symbol(value[1]) else value[1]
+        yield f"    .addresses[ADDRESS_{name}] = {{true, {', '.join(map(address, [*value, shared]))}}},"
     yield "};"
 
 
@@ -93,7 +96,7 @@ def aliases(abi: dict[str, Section], root: Path, bindings: Bindings) -> Iterator
 
 
 def main(root: Path, output: Path) -> None:
-    bindings, libraries = read_bindings(root), []
+    bindings, libraries, commons = read_bindings(root), [], [OWN_COMMON]
     for path in sorted((root / "src/abi").glob("*.table")):
         abi, banner = read_abi(path), f"/* Generated from src/abi/{path.name}. */\n"
         lines = definitions(abi, " ".join(abi["title"]))
@@ -101,7 +104,10 @@ def main(root: Path, output: Path) -> None:
         script = "".join(f'"{name}" = {function};\n' for name, function in aliases(abi, root, bindings))
         write_if_changed(output / f"{path.stem}.ld", BANNER + script)
         libraries += [f'{{"{pattern}", "libweft_{path.stem}.so"}},\n' for pattern in abi["libraries"]]
-    write_if_changed(output / "libraries.def", "/* Generated from the tables of src/abi. */\n" + "".join(libraries))
+        commons += [f"COMMON({name}, {value[0]})\n" for name, value in abi["commons"].items()]
+    banner = "/* Generated from the tables of src/abi. */\n"
+    write_if_changed(output / "libraries.def", banner + "".join(libraries))
+    write_if_changed(output / "commons.c", banner + '#include "abi/commons.h"\n\n' + "".join(commons))
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ A table is a run of `[section] entry entry ...`. An entry is `name` or `name=val
     [address]       the addresses with a special meaning: a number, or a symbol and an offset
     [pointers]      exported variables, and the addresses that they hold
     [data]          exported variables of which only the address matters, and their sizes
+    [commons]       the same, for Fortran's common blocks
     [f08]           the names of mpi_f08's procedures. <ts> is `ts` for one with a buffer, which is then a descriptor.
     [f08_handles]   the prefixes of the variables that hold mpi_f08's predefined handles
     [aliases]       more names, for functions of src/abi/extras.c or generated ones
@@ -32,7 +33,7 @@ WORDS = {
     "<rank>": ",".join(["scalar", *(f"r{rank}" for rank in range(1, 16))]),
 }
 OTHER_SECTIONS = (
-    *("title", "libraries", "status", "limit", "address", "pointers", "data"),
+    *("title", "libraries", "status", "limit", "address", "pointers", "data", "commons"),
     *("f08", "f08_handles", "f08_types", "aliases", "always_large", "also_mpix", "refused"),
 )
 

@@ -10,7 +10,8 @@ file(GLOB generators ${WEFT_GENERATORS}/*.py)
 add_custom_command(
     OUTPUT ${generated}/stamp
     BYPRODUCTS ${generated}/hot_entries.c ${generated}/cold_entries.c ${generated}/c_functions.def
-               ${generated}/fortran_functions.def ${generated}/callbacks.def ${generated}/libraries.def ${facts} ${names}
+               ${generated}/fortran_functions.def ${generated}/callbacks.def ${generated}/libraries.def
+               ${generated}/commons.c ${facts} ${names}
     COMMAND ${WEFT_PYTHON} ${WEFT_GENERATORS}/abi_entries.py ${PROJECT_SOURCE_DIR} ${generated}
     COMMAND ${WEFT_PYTHON} ${WEFT_GENERATORS}/abi_library.py ${PROJECT_SOURCE_DIR} ${generated}
     COMMAND ${CMAKE_COMMAND} -E touch ${generated}/stamp
@@ -28,9 +29,15 @@ set_target_properties(weft_translation PROPERTIES POSITION_INDEPENDENT_CODE ON)
 set_source_files_properties(${generated}/cold_entries.c callbacks.c PROPERTIES
                             COMPILE_OPTIONS "-Og;-g0;-fno-inline;-fno-sanitize=all")
 
+add_library(weft_commons SHARED ${generated}/commons.c)
+target_link_libraries(weft_commons PRIVATE weft_internal)
+target_link_options(weft_commons PRIVATE LINKER:--as-needed)
+target_compile_options(weft_commons PRIVATE -fno-sanitize=all)
+install(TARGETS weft_commons DESTINATION lib)
+
 foreach(abi ${abis})
     add_library(weft_${abi} SHARED ${generated}/${abi}.c)
-    target_link_libraries(weft_${abi} PRIVATE weft_translation mpi_abi ${generated}/${abi}.ld)
+    target_link_libraries(weft_${abi} PRIVATE weft_translation weft_commons mpi_abi ${generated}/${abi}.ld)
     target_link_options(weft_${abi} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                                             LINKER:--as-needed,-z,nodelete,-z,defs)
     set_source_files_properties(${generated}/${abi}.c PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all")

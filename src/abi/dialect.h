@@ -135,7 +135,8 @@ static inline bool is_address(enum dialect dialect, const void *pointer, enum ad
 {
     __typeof__(abi.addresses[0]) *theirs = &abi.addresses[which];
 
-    return unlikely(dialect == C ? pointer == theirs->c : pointer == theirs->fortran || pointer == theirs->f08) &&
+    if (dialect == C) return unlikely(pointer == theirs->c) && theirs->exists;
+    return unlikely(pointer == theirs->fortran || pointer == theirs->f08 || pointer == theirs->shared) &&
            theirs->exists;
 }
 

@@ -89,6 +89,7 @@ extern const struct abi {
     struct {
         bool exists;
         const void *c, *fortran, *f08;
+        const void *shared; /* Fortran's, in the libraries that were opened later: see commons.h */
     } addresses[ADDRESSES];
 } abi;
 

@@ -1,5 +1,6 @@
 #include "abi/weft.h"
 
+#include "abi/commons.h"
 #include "abi/dialect.h"
 #include "api/fortran.h"
 #include "base/log.h"
@@ -49,6 +50,7 @@ __attribute__((constructor)) static void load_c(void)
     for (size_t i = 0; i < COUNT_OF(names); i++) functions[i] = dlsym(library, names[i]);
     memcpy(&weft, functions, sizeof weft);
     dialects_prepare();
+    dlopen(COMMONS_LIBRARY, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
     if (setting && text_parse_switch(setting, &verbose) && verbose)
         log_message("translating the ABI of %s for %s", abi.title, program_invocation_short_name);
 }
