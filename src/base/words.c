@@ -58,6 +58,15 @@ void words_assign(struct words *environment, const char *assignment)
     words_add(environment, assignment);
 }
 
+const char *words_value(const struct words *environment, const char *name)
+{
+    size_t length = strlen(name);
+
+    for (char **variable = environment->items; variable && *variable; variable++)
+        if (!strncmp(*variable, name, length) && (*variable)[length] == '=') return *variable + length + 1;
+    return NULL;
+}
+
 bool words_contain(const struct words *words, const char *word)
 {
     for (int i = 0; i < words->count; i++)

@@ -23,6 +23,9 @@ void words_split(struct words *words, const char *text, const char *separators);
 /* Adds NAME=VALUE in place of any earlier value of NAME. */
 void words_assign(struct words *environment, const char *assignment);
 
+/* The VALUE of NAME=VALUE, or NULL. */
+const char *words_value(const struct words *environment, const char *name);
+
 bool words_contain(const struct words *words, const char *word);
 
 /* The caller frees the result. */

@@ -19,7 +19,7 @@ const char *runtime_inheritance(void)
 
 static char **environment_for(const struct spawn_command *command, const char *inheritance)
 {
-    static const char *const passed_on[] = {"WEFT_", "FI_", "LD_LIBRARY_PATH="};
+    static const char *const passed_on[] = {"WEFT_", "FI_", "LD_LIBRARY_PATH=", "LD_AUDIT="};
     struct words environment = {0};
 
     for (char **variable = environ; *variable; variable++)

@@ -6,6 +6,7 @@
 #include "tools/mpiexec/binding.h"
 #include "tools/mpiexec/descriptors.h"
 #include "tools/mpiexec/output.h"
+#include "tools/mpiexec/prebuilt.h"
 #include "tools/mpiexec/processes.h"
 #include "tools/mpiexec/server.h"
 #include "tools/mpiexec/signals.h"
@@ -28,7 +29,7 @@ int running_ranks;
 struct birth {
     char *file, *directory;
     char **arguments;
-    struct words environment;
+    struct words environment, for_prebuilt;
     const cpu_set_t *processors;
     int input, output, error;
 };
@@ -42,6 +43,7 @@ static struct words environment_for(const struct rank *rank, const struct birth 
         if (!task_is_of_outer_job(*variable) && strncmp(*variable, "PWD=", 4) != 0) words_add(&environment, *variable);
     words_format(&environment, "PWD=%s", birth->directory);
     task_add_variables(&environment, place, program);
+    for (int i = 0; i < birth->for_prebuilt.count; i++) words_assign(&environment, birth->for_prebuilt.items[i]);
     server_add_contact(rank, &environment);
     return environment;
 }
@@ -143,7 +145,8 @@ static int prepare_birth(const struct program *program, struct birth *birth)
     int err = program_find_directory(program->directory ? program->directory : plan.directory, &birth->directory);
 
     birth->arguments = program->command.items;
-    return err ? err : program_find(birth->arguments[0], program->path, birth->directory, &birth->file);
+    if (!err) err = program_find(birth->arguments[0], program->path, birth->directory, &birth->file);
+    return err ? err : prebuilt_add_variables(&birth->for_prebuilt, program, birth->file);
 }
 
 static void abandon(struct local_job *job)
@@ -171,6 +174,7 @@ int jobs_start(const struct program *programs, int count, struct local_job **sta
     for (int i = 0; i < count; i++) {
         free(births[i].file);
         free(births[i].directory);
+        words_free(&births[i].for_prebuilt);
     }
     free(births);
     return err;

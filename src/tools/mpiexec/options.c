@@ -349,9 +349,7 @@ int plan_size(void)
 
 const char *plan_variable(const char *name)
 {
-    size_t length = strlen(name);
+    const char *given = words_value(&plan.environment, name);
 
-    for (char **variable = plan.environment.items; variable && *variable; variable++)
-        if (!strncmp(*variable, name, length) && (*variable)[length] == '=') return *variable + length + 1;
-    return plan.clean_environment ? NULL : getenv(name);
+    return given || plan.clean_environment ? given : getenv(name);
 }

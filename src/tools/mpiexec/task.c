@@ -6,6 +6,7 @@
 #include "runtime/program.h"
 #include "runtime/protocol.h"
 #include "tools/mpiexec/binding.h"
+#include "tools/mpiexec/prebuilt.h"
 #include "tools/tool.h"
 
 #include <errno.h>
@@ -80,13 +81,19 @@ static void add_binding(struct words *command)
 static void add_program(struct words *command, const struct program *program)
 {
     char *directory = task_directory(program), *file;
+    struct words for_prebuilt = {0};
 
     if (program_find(program->command.items[0], program->path, directory, &file))
         file = memory_format("%s", program->command.items[0]);
+
+    int err = prebuilt_add_variables(&for_prebuilt, program, file);
+    if (err) tool_fail(EXIT_CANNOT_RUN, "%s", error_story(err));
     words_format(command, "--wdir=%s", directory);
     add_variables(command, "--env", &program->environment);
+    add_variables(command, "--env", &for_prebuilt);
     words_add(command, file);
     words_add_all(command, program->command.items + 1);
+    words_free(&for_prebuilt);
     free(file);
     free(directory);
 }
