@@ -40,12 +40,16 @@ function(weft_mpi_test name)
     endif()
     cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME topic)
     foreach(route ${test_ROUTES})
+        set(lanes)
+        if(threads IN_LIST test_LABELS AND NOT route STREQUAL fishm)
+            set(lanes WEFT_LANES=4) # however few cores there are
+        endif()
         foreach(ranks ${test_RANKS})
             string(JOIN . test ${topic} ${name} ${test_VARIANT} ${route} ${ranks})
             add_test(NAME ${test} COMMAND ${WEFT_TEST_SUPPORT}/run-mpi ${PROJECT_BINARY_DIR}/bin ${route} ${ranks}
                                           $<TARGET_FILE:${name}> ${test_ARGUMENTS})
             set_tests_properties(${test} PROPERTIES TIMEOUT ${last_resort} LABELS "mpi;${route};${test_LABELS}"
-                                                    ENVIRONMENT "TEST_SECONDS=${WEFT_TEST_SECONDS};${test_ENVIRONMENT}")
+                                                    ENVIRONMENT "TEST_SECONDS=${WEFT_TEST_SECONDS};${lanes};${test_ENVIRONMENT}")
         endforeach()
     endforeach()
 endfunction()

@@ -173,9 +173,9 @@ def c_function(form: Form) -> str:
     parameters = procedure.c_parameters(form.large)
     own = f"weft.{name}({', '.join(p.name for p in parameters)})"
     lines = [f"if (IS_FROM_WEFT) return {own};"]
-    if procedure.shared_body == "handle_to_integer":
+    if procedure.shared_body == "object_handle_to_integer":
         lines.append(f"return integer_of({family_of(parameters[0], procedure)}, {parameters[0].name});")
-    elif procedure.shared_body == "handle_from_integer":
+    elif procedure.shared_body == "object_handle_from_integer":
         lines.append(f"return handle_of_integer(FAMILY_{str(procedure.returns).upper()}, {parameters[0].name});")
     elif procedure.returns:
         lines = [f"return {own};"]

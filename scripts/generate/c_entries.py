@@ -12,6 +12,7 @@ from pathlib import Path
 from table import ADDRESSES, WIDTHS, Parameter, Procedure, c_type_name, read_table, write_if_changed
 
 BANNER = "/* Generated from src/api/procedures.txt. */\n"
+ENTRY_INCLUDES = '#include "api/entry.h"\n#include "api/lanes.h"\n\n'
 HOLDERS = {"Comm": "OBJECT_COMM", "Win": "OBJECT_WIN", "File": "OBJECT_FILE", "Session": "OBJECT_SESSION"}
 
 # What the checks call the handles that a program must give back. Sessions outlive the checks.
@@ -146,6 +147,24 @@ def observed(procedure: Procedure, work: list[str]) -> list[str]:
     return [*when_observed(notes_on_data(procedure) + before), *work, *when_observed(after)]
 
 
+def lock_needed(procedure: Procedure) -> str:
+    """An expression for the part of the lock that the call takes."""
+    if "unlocked" in procedure.flags:
+        return "lock_is_split() ? LOCK_NONE : LOCK_WHOLE"
+    if "in_lane" not in procedure.flags:
+        return "LOCK_WHOLE"
+    given = (p for p in procedure.parameters if "out" not in p.marks)
+    p = next(p for p in given if p.kind in ("Comm", "Win", "Message", "Request"))
+    if p.kind != "Request":
+        lane = f"lane_of_{p.kind.lower()}({p.name})"
+    elif p.is_array:
+        lane = f"lane_of_requests({p.dimensions[0]}, {p.name})"
+    else:
+        is_by_value = p.is_input and "byref" not in p.marks
+        lane = f"lane_of_requests(1, {'&' * is_by_value}{p.name})"
+    return f"lock_is_split() ? {lane} : LOCK_WHOLE"
+
+
 def function(signature: str, lines: list[str]) -> str:
     return signature + "\n{\n" + "".join(f"    {line}\n" for line in lines) + "}\n"
 
@@ -161,7 +180,7 @@ def entry_point(procedure: Procedure, large: bool) -> str:
     else:
         work = [*checked_call(procedure, large), raise_error(procedure, large)]
     anytime = str(bool(procedure.flags & {"anytime", "tool"})).lower()
-    begin = f"int failure = entry_begin(&entry, PROCEDURE_{procedure.name}, {anytime});"
+    begin = f"int failure = entry_begin(&entry, PROCEDURE_{procedure.name}, {anytime}, {lock_needed(procedure)});"
     guarded = [
         "struct entry entry;",
         begin,
@@ -190,11 +209,11 @@ def main(root: Path, output: Path) -> None:
         if not p.shared_body
         for large in (p.forms if "two_bodies" in p.flags else p.forms[-1:])
     ]
-    entries = [entry_point(p, large) for p in table for large in p.forms if p.body(large) in written]
+    entries = [entry_point(p, large) for p in table for large in p.forms if p.shared_body or p.body(large) in written]
     includes = '#pragma once\n#include "base/integers.h"\n#include <mpi.h>\n#include <stdbool.h>\n\n'
     write_if_changed(output / "bodies.h", BANNER + includes + "".join(prototypes))
     write_if_changed(output / "procedures.def", BANNER + "".join(f"PROCEDURE({p.name})\n" for p in table))
-    write_if_changed(output / "entries.c", BANNER + '#include "api/entry.h"\n\n' + "".join(entries))
+    write_if_changed(output / "entries.c", BANNER + ENTRY_INCLUDES + "".join(entries))
 
 
 if __name__ == "__main__":

@@ -15,6 +15,8 @@ A parameter is `[marks] type name[length]`. Its marks:
 The types count, disp and span are wider in the `_c` form (see WIDTHS). A procedure's flags:
     callback      a function type, not a procedure
     hot           gets an entry point that skips the guard when nothing needs it
+    in_lane       needs only the lock of the lane of its communicator, window, message or requests
+    unlocked      reads only what never changes, so that it need not stop any lane
     anytime       may be called before MPI is initialised and after it is finalised
     tool          belongs to MPI_T, which returns its errors and has no Fortran
     knows_form    its body takes a last argument that says whether the `_c` form was called

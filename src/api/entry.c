@@ -1,5 +1,6 @@
 #include "api/entry.h"
 
+#include "api/tool.h"
 #include "base/lock.h"
 #include "diagnose/threads.h"
 
@@ -20,6 +21,7 @@ void entry_set_guard(enum entry_guard guard, bool on)
     else
         entry_guards &= ~(unsigned)guard;
     if (guard == GUARD_THREADS) threads_share_library = on;
+    objects_expect_threads(entry_guards & (GUARD_CLOSED | GUARD_THREADS));
 }
 
 static bool opens_library(enum procedure procedure)
@@ -27,11 +29,13 @@ static bool opens_library(enum procedure procedure)
     return procedure == PROCEDURE_Init || procedure == PROCEDURE_Init_thread || procedure == PROCEDURE_Session_init;
 }
 
-int entry_begin(struct entry *entry, enum procedure procedure, bool anytime)
+int entry_begin(struct entry *entry, enum procedure procedure, bool anytime, int lane)
 {
     unsigned guards = entry_guards;
 
-    entry->locked = (guards & (GUARD_CLOSED | GUARD_THREADS) || anytime) && lock_acquire();
+    entry->held_before = lock_held();
+    entry->tells_events = guards & GUARD_EVENTS && !anytime;
+    if ((guards & (GUARD_CLOSED | GUARD_THREADS) || anytime) && entry->held_before == LOCK_NONE) lock_switch(lane);
     call_begin(&entry->call, procedure, procedure_names[procedure]);
     if (likely(!(guards & GUARD_CLOSED))) {
         if (unlikely(guards & GUARD_OBSERVED)) call_observe(&entry->call, anytime);
@@ -50,28 +54,6 @@ void entry_end(struct entry *entry)
         if (entry->call.opens) entry_set_guard(GUARD_OBSERVED, calls_are_observed);
     }
     call_end(&entry->call);
-    if (entry->locked) lock_release();
-}
-
-static bool lock_if_shared(void)
-{
-    return entry_guards & (GUARD_CLOSED | GUARD_THREADS) && lock_acquire();
-}
-
-int handle_to_integer(const void *handle)
-{
-    bool locked = (uintptr_t)handle >= PREDEFINED_HANDLES && lock_if_shared();
-    int integer = object_handle_to_integer(handle);
-
-    if (locked) lock_release();
-    return integer;
-}
-
-void *handle_from_integer(int integer)
-{
-    bool locked = (unsigned)integer >= PREDEFINED_HANDLES && lock_if_shared();
-    void *handle = object_handle_from_integer(integer);
-
-    if (locked) lock_release();
-    return handle;
+    if (unlikely(entry->tells_events)) tool_deliver_events();
+    if (unlikely(lock_held() != entry->held_before)) lock_switch(entry->held_before);
 }

@@ -19,6 +19,7 @@ enum entry_guard {
     GUARD_CLOSED = 1,   /* MPI is not initialised, or is finalised */
     GUARD_THREADS = 2,  /* other threads may be in the library */
     GUARD_OBSERVED = 4, /* calls are being checked, traced or profiled */
+    GUARD_EVENTS = 8,   /* a tool is told of events as a call returns */
 };
 
 extern atomic_uint entry_guards;
@@ -32,11 +33,13 @@ void entry_set_guard(enum entry_guard guard, bool on);
 
 struct entry {
     struct call call;
-    bool locked;
+    int held_before;
+    bool tells_events;
 };
 
-/* Takes the lock when it is needed. A procedure that may be called at any time, from any thread, always takes it. */
-int entry_begin(struct entry *entry, enum procedure procedure, bool anytime);
+/* Takes the lock when it is needed: `lane` is the part that will do, or LOCK_WHOLE, or LOCK_NONE. A procedure that may
+ * be called at any time, from any thread, always takes it. */
+int entry_begin(struct entry *entry, enum procedure procedure, bool anytime, int lane);
 void entry_end(struct entry *entry);
 
 /* What the `int` form of a call reports for a result of the `_c` form. */
@@ -44,7 +47,3 @@ static inline int entry_narrow(int64_t value)
 {
     return value > INT_MAX ? MPI_UNDEFINED : (int)value;
 }
-
-/* The bodies of every kind's toint, fromint, c2f and f2c. */
-int handle_to_integer(const void *handle);
-void *handle_from_integer(int integer);

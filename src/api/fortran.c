@@ -62,13 +62,13 @@ int api_status_f2f08(const MPI_Fint *from, MPI_F08_status *to)
     return convert_status(from, to);
 }
 
-static void unlock_if(const bool *locked)
+static void restore_lock(const int *held)
 {
-    if (*locked) lock_release();
+    lock_switch(*held);
 }
 
 /* The services have no entry points to lock for them. */
-#define LOCK_UNTIL_RETURN __attribute__((cleanup(unlock_if), unused)) bool locked = lock_acquire()
+#define LOCK_UNTIL_RETURN __attribute__((cleanup(restore_lock), unused)) int held = lock_switch(LOCK_WHOLE)
 
 static int raise_for(const struct fortran_call *call, int err)
 {
@@ -194,6 +194,7 @@ static void watch(MPI_Request handle, struct fortran_watcher *watcher)
     watched->original = request->class;
     watched->watcher = watcher;
     watched->class = *watched->original;
+    watched->class.keeps_to_lane = false;
     if (watched->class.start) watched->class.start = start_watched;
     watched->class.report = report_watched;
     watched->class.destroy = destroy_watched;

@@ -20,7 +20,7 @@ static bool look(const struct partner *from, MPI_Message *handle, MPI_Status *st
 
 static int lost_source(const struct partner *from)
 {
-    return from->rank < 0 ? MPI_SUCCESS : device_lost(group_process(from->comm->remote, from->rank));
+    return from->rank < 0 ? MPI_SUCCESS : device_lost(from->comm->lane, group_process(from->comm->remote, from->rank));
 }
 
 static int probe(int source, int tag, MPI_Comm comm, MPI_Message *message, MPI_Status *status)

@@ -96,6 +96,8 @@ int errhandler_invoke(struct errhandler *errhandler, struct holder *holder, cons
 
 int api_raise(const char *call, enum object_kind kind, const void *handle, int err)
 {
+    if (lock_is_split()) lock_switch(LOCK_WHOLE); /* for the rest of the call */
+
     bool handler_is_given = kind == OBJECT_ERRHANDLER && error_class_of(err) != MPI_ERR_ERRHANDLER;
     struct errhandler *errhandler = handler_is_given ? object_of(handle, kind) : NULL;
     struct holder *holder = errhandler ? NULL : holder_to_blame(kind, kind == OBJECT_ERRHANDLER ? NULL : handle);

@@ -94,7 +94,7 @@ static int destroy_generalized(struct request *request)
 }
 
 static const struct request_class generalized_class = {"generalized request", NULL, cancel_generalized,
-                                                       report_generalized, destroy_generalized};
+                                                       report_generalized, .destroy = destroy_generalized};
 
 int api_grequest_start(MPI_Grequest_query_function *query_fn, MPI_Grequest_free_function *free_fn,
                        MPI_Grequest_cancel_function *cancel_fn, void *extra_state, MPI_Request *handle)

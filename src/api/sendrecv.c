@@ -41,7 +41,8 @@ static void follow(struct request *whole, struct request *half)
 
 static struct request *start_exchange(const struct side *send, const struct side *receive, void *copy)
 {
-    static const struct request_class exchange_class = {"send and receive", .destroy = destroy_exchange};
+    static const struct request_class exchange_class = {"send and receive", .destroy = destroy_exchange,
+                                                        .keeps_to_lane = true};
     struct request *whole = request_new(&exchange_class, send->partner.comm);
     struct exchange *exchange = whole->owner = NEW(struct exchange);
 

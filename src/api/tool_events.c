@@ -1,5 +1,6 @@
 /* MPI_T's events and their one source. Callbacks run one at a time, in one of the program's threads, as an MPI call is
  * about to return. So nothing is required of them, and they may call MPI. */
+#include "api/entry.h"
 #include "api/results.h"
 #include "api/tool.h"
 #include "base/clock.h"
@@ -71,12 +72,14 @@ static const struct callback *callback_of(const struct registration *registratio
 void tool_update_events(void)
 {
     const struct registration *registration;
+    unsigned wanted = 0;
 
-    events_wanted = 0;
     for (uintptr_t last = 0; (registration = tool_object_after(last, TOOL_REGISTRATION));) {
         last = registration->object.handle;
-        if (callback_of(registration)) events_wanted |= 1U << registration->kind;
+        if (callback_of(registration)) wanted |= 1U << registration->kind;
     }
+    events_want(wanted);
+    entry_set_guard(GUARD_EVENTS, wanted);
 }
 
 static void retire(struct registration *registration)

@@ -1,46 +1,111 @@
 #include "base/lock.h"
 
-#include "base/compiler.h"
-
 #include <pthread.h>
 #include <sched.h>
-#include <stdatomic.h>
 
-static pthread_mutex_t mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
-static atomic_int waiting;
-static atomic_uint contended_turns;
-static _Thread_local bool holding;
+static struct part {
+    _Alignas(2 * CACHE_LINE) pthread_mutex_t mutex;
+    atomic_int waiting;
+} parts[MOST_LANES] = {[0 ... MOST_LANES - 1] = {PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP}};
 
-bool lock_acquire(void)
+_Alignas(2 * CACHE_LINE) atomic_int lock_parts = 1;
+static _Alignas(2 * CACHE_LINE) atomic_uint contended_turns;
+static _Thread_local int held = LOCK_NONE;
+
+static void take(struct part *part)
 {
-    if (holding) return false;
-    if (unlikely(pthread_mutex_trylock(&mutex))) {
-        waiting++;
-        pthread_mutex_lock(&mutex);
-        waiting--;
-        contended_turns++;
-    }
-    return holding = true;
+    if (likely(!pthread_mutex_trylock(&part->mutex))) return;
+    part->waiting++;
+    pthread_mutex_lock(&part->mutex);
+    part->waiting--;
+    contended_turns++;
 }
 
-bool lock_release(void)
+static void take_from(int first, int end)
 {
-    if (!holding) return false;
-    holding = false;
-    pthread_mutex_unlock(&mutex);
-    return true;
+    for (int lane = first; lane < end; lane++) take(&parts[lane]);
+}
+
+static void give_back_from(int first, int end)
+{
+    while (end > first) pthread_mutex_unlock(&parts[--end].mutex);
+}
+
+void lock_split(int count)
+{
+    int before = atomic_exchange(&lock_parts, count);
+
+    if (held != LOCK_WHOLE) return;
+    take_from(before, count);
+    give_back_from(count, before);
+}
+
+int lock_held(void)
+{
+    return held;
+}
+
+/* The parts may have become one while this thread waited. */
+static bool keep_part(int lane)
+{
+    if (likely(lock_is_split()))
+        held = lane;
+    else
+        pthread_mutex_unlock(&parts[lane].mutex);
+    return held == lane;
+}
+
+static void acquire(int wanted)
+{
+    if (wanted >= 0 && lock_is_split()) {
+        take(&parts[wanted]);
+        if (keep_part(wanted)) return;
+    }
+    take(parts);
+    take_from(1, lock_parts);
+    held = LOCK_WHOLE;
+}
+
+int lock_switch(int wanted)
+{
+    int before = held;
+
+    if (wanted == before) return before;
+    if (before >= 0) pthread_mutex_unlock(&parts[before].mutex);
+    if (before == LOCK_WHOLE) give_back_from(0, lock_parts);
+    held = LOCK_NONE;
+    if (wanted != LOCK_NONE) acquire(wanted);
+    return before;
+}
+
+bool lock_try_part(int lane)
+{
+    return !pthread_mutex_trylock(&parts[lane].mutex) && keep_part(lane);
+}
+
+static bool has_waiters(int lane)
+{
+    return atomic_load_explicit(&parts[lane].waiting, memory_order_relaxed) > 0;
+}
+
+static NOINLINE bool is_wanted(int holding)
+{
+    if (holding >= 0) return has_waiters(holding);
+    for (int lane = 0; lane < lock_parts; lane++)
+        if (has_waiters(lane)) return true;
+    return false;
 }
 
 bool lock_is_wanted(void)
 {
-    return atomic_load_explicit(&waiting, memory_order_relaxed) > 0;
+    return lock_is_split() ? is_wanted(held) : has_waiters(0);
 }
 
 void lock_yield(void)
 {
-    if (!lock_is_wanted()) return;
-
-    /* The mutex is not fair: a thread that polls would take it straight back. */
+    int holding = held;
     unsigned turn = contended_turns;
-    UNLOCKED(while (contended_turns == turn && lock_is_wanted()) sched_yield());
+
+    /* A mutex is not fair: a thread that polls would take it straight back. */
+    UNLOCKED(while (contended_turns == turn && is_wanted(holding)) sched_yield());
 }

@@ -1,25 +1,63 @@
-/* The library's one lock. An entry point takes it when other threads may be inside, so the code below never does: it
- * only lets go of it while it waits, and around the user's callbacks. */
+/* The library's lock, which has a part for each lane. An entry point takes its lane's part, or the whole, when other
+ * threads may be inside. So the code below never does: it only lets go while it waits, and around the user's callbacks.
+ *
+ * What belongs to no lane changes only under the whole lock, and so may be read under any part. */
 #pragma once
 
+#include "base/compiler.h"
+
+#include <stdatomic.h>
 #include <stdbool.h>
 
-/* Takes the lock unless this thread holds it, and says whether it took it. */
-bool lock_acquire(void);
+enum { MOST_LANES = 8 };
 
-/* Lets go of the lock if this thread holds it, and says whether it did. */
-bool lock_release(void);
+/* What a thread holds: one of these, or the number of a lane. */
+enum { LOCK_NONE = -2, LOCK_WHOLE = -1 };
 
-/* Whether another thread is waiting for the lock. */
+extern atomic_int lock_parts;
+
+static inline bool lock_is_split(void)
+{
+    return unlikely(atomic_load_explicit(&lock_parts, memory_order_relaxed) > 1);
+}
+
+/* For a thread that holds the whole, or is alone. While there is one part, whoever asks for a part gets the whole. */
+void lock_split(int parts);
+
+int lock_held(void);
+
+/* Lets go of what this thread holds, takes `wanted`, and returns what it held. It does nothing if they are the same. */
+int lock_switch(int wanted);
+
+/* For a thread that holds nothing. */
+bool lock_try_part(int lane);
+
+/* Takes the whole lock if this thread holds a part, and returns what it held. */
+static inline int lock_widen(void)
+{
+    int held = lock_held();
+
+    return held < 0 ? held : lock_switch(LOCK_WHOLE);
+}
+
+/* Whether another thread is waiting for what this one holds. */
 bool lock_is_wanted(void);
 
-/* Lets any waiting thread have its turn first. */
+/* Lets such a thread have its turn first. */
 void lock_yield(void);
 
 /* Runs a statement, such as a user's callback or a blocking system call, without the lock. */
-#define UNLOCKED(statement)             \
-    do {                                \
-        bool was_held = lock_release(); \
-        statement;                      \
-        if (was_held) lock_acquire();   \
+#define UNLOCKED(statement)                    \
+    do {                                       \
+        int was_held = lock_switch(LOCK_NONE); \
+        statement;                             \
+        lock_switch(was_held);                 \
+    } while (0)
+
+/* Runs a statement that reaches beyond its lane. Other threads may run before and after it. */
+#define WITH_WHOLE_LOCK(statement)   \
+    do {                             \
+        int was_held = lock_widen(); \
+        statement;                   \
+        lock_switch(was_held);       \
     } while (0)

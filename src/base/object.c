@@ -2,18 +2,41 @@
 
 #include "base/slots.h"
 
+#include <pthread.h>
+
 struct object *predefined_objects[PREDEFINED_HANDLES];
 
 static struct slots numbered_objects;
+static pthread_mutex_t numbering = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+static atomic_bool expects_threads = true;
+
+static bool lock_numbering(void)
+{
+    return atomic_load_explicit(&expects_threads, memory_order_relaxed) && !pthread_mutex_lock(&numbering);
+}
+
+static void unlock_numbering(const bool *locked)
+{
+    if (*locked) pthread_mutex_unlock(&numbering);
+}
+
+#define LOCK_NUMBERING __attribute__((cleanup(unlock_numbering), unused)) bool locked = lock_numbering()
+
+void objects_expect_threads(bool expects)
+{
+    expects_threads = expects;
+}
 
 void object_predefine(struct object *object, const void *handle)
 {
     object->integer = (int)(uintptr_t)handle;
     predefined_objects[object->integer] = object;
+    if (object->kind == OBJECT_DATATYPE || object->kind == OBJECT_OP) object->counting = NOT_COUNTED;
 }
 
 void object_forget_integer(struct object *object)
 {
+    LOCK_NUMBERING;
     if (object_is_predefined(object))
         predefined_objects[object->integer] = NULL;
     else
@@ -24,6 +47,7 @@ int object_handle_to_integer(const void *handle)
 {
     if ((uintptr_t)handle < PREDEFINED_HANDLES) return (int)(uintptr_t)handle;
 
+    LOCK_NUMBERING;
     struct object *object = (struct object *)handle;
     if (object->kind < OBJECT_COMM || object->kind > OBJECT_WIN) return 0;
     if (!object->integer) object->integer = PREDEFINED_HANDLES + (int)slots_add(&numbered_objects, object);
@@ -33,5 +57,7 @@ int object_handle_to_integer(const void *handle)
 void *object_handle_from_integer(int integer)
 {
     if (integer >= 0 && integer < PREDEFINED_HANDLES) return (void *)(uintptr_t)integer;
+
+    LOCK_NUMBERING;
     return slots_find(&numbered_objects, (int64_t)integer - PREDEFINED_HANDLES);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/compiler.h"
+#include "base/lock.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -34,6 +35,9 @@ enum object_kind {
  * and handles as integers. */
 enum language { LANGUAGE_C, LANGUAGE_FORTRAN, LANGUAGE_FORTRAN_MPI1 /* values are INTEGERs, not addresses */ };
 
+/* Datatypes and operations are the only objects that several lanes use at once. */
+enum counting { COUNTED_PLAINLY, COUNTED_ATOMICALLY, NOT_COUNTED };
+
 struct object {
     void (*destroy)(struct object *);
     enum object_kind kind;
@@ -43,6 +47,7 @@ struct object {
         int handles;  /* how many of the references are the program's, for the kinds that it can get more than once */
         int position; /* where a request last was in the array of a completion call */
     };
+    enum counting counting;
 };
 
 extern struct object *predefined_objects[PREDEFINED_HANDLES];
@@ -50,7 +55,9 @@ extern struct object *predefined_objects[PREDEFINED_HANDLES];
 /* The new object has one reference. `destroy` runs when the last one is released. */
 static inline void object_init(struct object *object, enum object_kind kind, void (*destroy)(struct object *))
 {
-    *object = (struct object){destroy, kind, 1, 0, {0}};
+    bool is_shared = (kind == OBJECT_DATATYPE || kind == OBJECT_OP) && lock_is_split();
+
+    *object = (struct object){destroy, kind, 1, .counting = is_shared ? COUNTED_ATOMICALLY : COUNTED_PLAINLY};
 }
 
 /* Makes an initialised object the meaning of a predefined handle. */
@@ -78,7 +85,13 @@ static inline void *object_handle(struct object *object)
 /* These two take any struct that begins with an object, or NULL. */
 static inline void *object_retain(void *pointer)
 {
-    if (pointer) ((struct object *)pointer)->references++;
+    struct object *object = pointer;
+
+    if (!object || object->counting == NOT_COUNTED) return pointer;
+    if (likely(object->counting == COUNTED_PLAINLY))
+        object->references++;
+    else
+        __atomic_add_fetch(&object->references, 1, __ATOMIC_RELAXED);
     return pointer;
 }
 
@@ -88,7 +101,10 @@ static inline void object_release(void *pointer)
 {
     struct object *object = pointer;
 
-    if (!object || --object->references) return;
+    if (!object || object->counting == NOT_COUNTED) return;
+    if (likely(object->counting == COUNTED_PLAINLY) ? --object->references
+                                                    : __atomic_sub_fetch(&object->references, 1, __ATOMIC_ACQ_REL))
+        return;
     if (unlikely(object->integer)) object_forget_integer(object);
     *(volatile enum object_kind *)&object->kind = OBJECT_DEAD;
     object->destroy(object);
@@ -124,7 +140,9 @@ static inline bool object_lend(struct object *object)
     return unlikely(object->kind & OBJECT_WITHDRAWN) && object_hand_out(object_retain(object));
 }
 
-/* One space of integers serves all kinds. Predefined and null handles keep their values. */
+/* One space of integers serves all kinds. Predefined and null handles keep their values. It has a lock of its own,
+ * which is taken while threads are expected. */
+void objects_expect_threads(bool expects);
 int object_handle_to_integer(const void *handle);
 
 /* NULL, which is no valid handle, for an integer that is not in use. */

@@ -24,7 +24,7 @@ void arena_block(struct arena *arena, const struct mate *mate, const _Atomic uin
 
         /* What a mate did before it stopped still counts, so the counter is read last. */
         bool gave_up = atomic_load_explicit(&mate->desk->gave_up, memory_order_acquire);
-        int err = device_lost(mate->process);
+        int err = device_lost(arena->comm->lane, mate->process);
         if (atomic_load_explicit(counter, memory_order_acquire) >= turn) return;
         if (unlikely(err || gave_up)) {
             arena_give_up(arena, err ? err : error_passed_on(waiter.rank));

@@ -100,7 +100,7 @@ static inline struct desk *arena_desk(const struct arena *arena, int rank)
 
 static ALWAYS_INLINE void arena_wake_mates(const struct arena *arena)
 {
-    for_each_mate(mate, arena) device_wake(mate->process);
+    for_each_mate(mate, arena) device_wake(arena->comm->lane, mate->process);
 }
 
 static inline struct note *desk_note(struct desk *desk, uint64_t turn)

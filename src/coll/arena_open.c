@@ -116,7 +116,7 @@ static void learn_hardware(struct arena *arena, struct entrance *entrance)
     }
     cpu_set_t *bindings = NEW_ARRAY(cpu_set_t, arena->size);
     for (int rank = 0; rank < arena->size; rank++) bindings[rank] = arena_desk(arena, rank)->binding;
-    branches_by_hardware(hardware_topology(), bindings, arena->size, entrance->parents);
+    WITH_WHOLE_LOCK(branches_by_hardware(hardware_topology(), bindings, arena->size, entrance->parents));
     free(bindings);
     entrance->has_parents = 1;
 }
@@ -172,7 +172,8 @@ struct arena *arena_open(const struct team *node, const struct routes *routes)
         if (!entrance) invitation.cell_bytes = 0;
     }
     int err = confer(node, routes, buffer_of_bytes(&invitation, sizeof invitation));
-    if (node->rank && !err && invitation.cell_bytes && device_is_near(process_of(node, routes->local.comm, 0)))
+    if (node->rank && !err && invitation.cell_bytes &&
+        device_is_near(routes->local.comm->lane, process_of(node, routes->local.comm, 0)))
         entrance = map_segment(node, &invitation);
     if (entrance) {
         sched_getaffinity(0, sizeof(cpu_set_t), &desk_in(entrance, node->rank, invitation.cell_bytes)->binding);

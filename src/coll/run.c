@@ -302,7 +302,8 @@ static int destroy_fork(struct request *request)
     return MPI_SUCCESS;
 }
 
-static const struct request_class fork_class = {.name = "tier of a collective", .destroy = destroy_fork};
+static const struct request_class fork_class = {
+    .name = "tier of a collective", .destroy = destroy_fork, .keeps_to_lane = true};
 
 static NOINLINE void start_fork(struct run *run, const struct step *fork)
 {
@@ -332,9 +333,10 @@ static int destroy(struct request *request)
     return MPI_SUCCESS;
 }
 
-static const struct request_class nonblocking_class = {.name = "nonblocking collective", .destroy = destroy};
+static const struct request_class nonblocking_class = {
+    .name = "nonblocking collective", .destroy = destroy, .keeps_to_lane = true};
 static const struct request_class persistent_class = {
-    .name = "persistent collective", .start = start, .destroy = destroy};
+    .name = "persistent collective", .start = start, .destroy = destroy, .keeps_to_lane = true};
 
 struct request *run_in_background(struct schedule *schedule, const struct routes *routes, bool persistent)
 {

@@ -52,7 +52,7 @@ static ALWAYS_INLINE void receive_fragments(struct arena *arena, const struct bu
         }
         if (offset < room) buffer_unpack(data, offset, post, MIN(bytes, room - offset));
         arena_finish(arena, arena->turn);
-        device_wake(from->process);
+        device_wake(arena->comm->lane, from->process);
         offset += bytes;
     } while (offset < total);
     if (unlikely(total != room)) arena_note_mismatch(arena, from->rank, total, room);

@@ -178,7 +178,7 @@ int comm_from_group(struct group *group, uint64_t label, struct comm **comm)
         vote = (struct vote){.lineage = hash_add(vote.lineage + device_identity_of(job.rank), ++draws << 32),
                              .held = bid.held};
         err = meeting_vote(&meeting, &vote);
-        if (err || vote.held) break;
+        if (err || candidates_among(vote.held)) break;
         bid_close(&bid);
     }
     object_release(meeting.comm);

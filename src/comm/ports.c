@@ -118,7 +118,7 @@ static int say(int process, enum word word, uint64_t visit, uint64_t port)
     struct port_notice notice = {.word = word, .port = port, .visit = visit};
     int err = word == WORD_KNOCK ? device_card_of(job.rank, &notice.card) : MPI_SUCCESS;
 
-    return err ? err : device_notify(process, SERVICE_PORTS, &notice, sizeof notice, NULL, 0, 0);
+    return err ? err : device_notify(device_first_lane(), process, SERVICE_PORTS, &notice, sizeof notice, NULL, 0, 0);
 }
 
 static void hear_knock(const struct port_notice *notice)
@@ -201,7 +201,8 @@ static enum word await_answer(struct visit *visit, const char *purpose, int64_t 
     struct waiter waiter = {.purpose = purpose};
     int64_t start = clock_now();
 
-    while (!visit->answer && !device_lost(visit->process) && (!patience || clock_now() - start < patience))
+    while (!visit->answer && !device_lost(device_first_lane(), visit->process) &&
+           (!patience || clock_now() - start < patience))
         device_block(&waiter);
 
     enum word answer = visit->answer;
@@ -239,7 +240,7 @@ static int knock(const struct address *address, int *server, uint64_t visit)
 
     if (err) return err;
     if (*server == job.rank) return error_new(MPI_ERR_PORT, "a process cannot connect to its own port");
-    if (!device_is_near(*server)) err = device_open_fabric();
+    if (!device_is_near(device_first_lane(), *server)) err = device_open_fabric();
     device_serve(SERVICE_PORTS, hear);
     return err ? err : say(*server, WORD_KNOCK, visit, address->port);
 }
@@ -263,7 +264,7 @@ int port_connect(const char *name, int64_t patience, struct partner *line)
     enum word answer = await_answer(visit_begin(server, number, 0), "the server to accept", patience, line);
     if (answer == WORD_CONFIRM) return MPI_SUCCESS;
     if (answer == WORD_REFUSE) return error_new(MPI_ERR_PORT, "the port is closed");
-    if (device_lost(server)) return unreachable(device_lost(server));
+    if (device_lost(device_first_lane(), server)) return unreachable(device_lost(device_first_lane(), server));
     return error_new(MPI_ERR_PORT,
                      "nobody accepted on the port within %g s\n"
                      "Is the server running? WEFT_CONNECT_TIMEOUT, or the info key timeout, sets the wait.",

@@ -46,6 +46,7 @@ static void close_library(void)
     }
     object_release(library.everyone);
     library.everyone = NULL;
+    comms_bury();
     device_close(!library.left_with_job);
 }
 
@@ -54,10 +55,10 @@ static void close_at_exit(int status, void *unused)
 {
     if (status || library.owner != getpid()) return;
 
-    bool locked = lock_acquire();
+    int held = lock_switch(LOCK_WHOLE);
     library.exiting = true;
     if (library.everyone && !library.sessions && !library.changing) close_library();
-    if (locked) lock_release();
+    lock_switch(held);
 }
 
 static void describe(void)
@@ -69,11 +70,11 @@ static void describe(void)
     free(binding);
 }
 
-static int open_library(void)
+static int open_library(int thread_level)
 {
     if (!library.owner) settings_warn_of_unknown();
 
-    int err = device_open();
+    int err = device_open(thread_level == MPI_THREAD_MULTIPLE);
     if (err) return err;
     if (!library.owner) on_exit(close_at_exit, NULL);
     library.owner = getpid();
@@ -82,13 +83,13 @@ static int open_library(void)
     return lifecycle_run_opened(library.everyone);
 }
 
-static int enter(void)
+static int enter(int thread_level)
 {
     int err = library.everyone ? MPI_SUCCESS : settings_load();
 
     library.changing = true;
     if (!err) err = runtime_open();
-    if (!err && !library.everyone) err = open_library();
+    if (!err && !library.everyone) err = open_library(thread_level);
     if (!err && settings.progress_thread) err = device_start_progress_thread();
     library.changing = library.left_with_job = false;
     return err;
@@ -127,7 +128,7 @@ int session_open(int thread_level, const char *memory_kinds, struct errhandler *
 {
     while (library.changing) UNLOCKED(sched_yield());
 
-    int err = library.sessions ? MPI_SUCCESS : enter();
+    int err = library.sessions ? MPI_SUCCESS : enter(thread_level);
     if (err) return err;
     library.sessions++;
     library.sessions_ever++;
@@ -145,6 +146,7 @@ static int close_session(struct session *session, bool is_worlds)
     if (library.sessions == 1 || is_worlds) send_buffer_flush_all();
     session->holder.object.kind = OBJECT_INTERNAL; /* its groups may keep it, but its handle is dead */
     object_release(session);
+    comms_bury();
     if (is_worlds) {
         lifecycle_run_closing(library.everyone, library.sessions > 1);
         library.has_parted = true;

@@ -129,24 +129,24 @@ void backlog_fail(struct peer *peer)
     while (!list_is_empty(&peer->backlog)) retire_first(peer, peer->error);
 }
 
-bool device_is_backlogged(int process)
+bool device_is_backlogged(struct lane *lane, int process)
 {
-    const struct peer *peer = device.lanes->peers[process];
+    const struct peer *peer = lane->peers[process];
 
     return peer && (!list_is_empty(&peer->backlog) || ofi_is_backlogged(&peer->fabric));
 }
 
-size_t device_notice_limit(int process)
+size_t device_notice_limit(struct lane *lane, int process)
 {
-    struct peer *peer = peer_of(device.lanes, process);
+    struct peer *peer = peer_of(lane, process);
 
     return peer_reach(peer) ? NOTICE_MINIMUM : MAX(peer->eager_limit_when_clear, NOTICE_MINIMUM);
 }
 
-int device_notify(int process, enum service service, const void *head, size_t head_length, const struct buffer *data,
-                  MPI_Count offset, size_t bytes)
+int device_notify(struct lane *lane, int process, enum service service, const void *head, size_t head_length,
+                  const struct buffer *data, MPI_Count offset, size_t bytes)
 {
-    struct peer *peer = peer_of(device.lanes, process);
+    struct peer *peer = peer_of(lane, process);
 
     peer_send(peer, (struct packet_head){.kind = PACKET_NOTICE, .context = service},
               (struct payload){head, head_length, data, offset, bytes}, NULL);

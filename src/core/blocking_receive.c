@@ -107,7 +107,7 @@ static NOINLINE int receive_by_request(const struct partner *from, const struct 
 
 FAST_PATH int device_receive(const struct partner *from, const struct buffer *data, MPI_Status *status)
 {
-    struct lane *lane = lane_of(from->comm);
+    struct lane *lane = from->comm->lane;
 
     /* A program whose receives never wait must still serve the other ranks. */
     if (unlikely(++lane->direct_receives % RECEIVES_PER_POLL == 0)) device_poll();

@@ -10,11 +10,11 @@ enum {
     LOANS_IN_REST = 8,
 };
 
-void budget_open(struct budget *budget, int64_t limit)
+void budget_open(struct budget *budget, int64_t limit, int lanes)
 {
     int64_t first = limit / FIRST_CREDITS_IN_LIMIT;
 
-    *budget = (struct budget){first, .spare = limit - first * MIN(job.size, FIRST_CREDITS_SET_ASIDE)};
+    *budget = (struct budget){first, .spare = limit - first * MIN(job.size * lanes, FIRST_CREDITS_SET_ASIDE)};
 }
 
 static void set_window(struct account *account, int64_t window)
@@ -36,9 +36,17 @@ void account_close(struct peer *peer)
     budget->lent -= peer->account.loan;
 }
 
+static int64_t use_of(const struct budget *budget)
+{
+    return MAX(budget->widened + budget->lent, budget->held);
+}
+
 static int64_t rest_of(const struct budget *budget)
 {
-    return budget->spare - MAX(budget->widened + budget->lent, budget->held);
+    int64_t rest = budget->spare - use_of(budget);
+
+    for_each_lane(lane) if (&lane->budget != budget) rest -= lane->budget.claimed;
+    return rest;
 }
 
 /* A window is never taken back, so together they stay under half of the budget, and the first leave room for more. */
@@ -46,7 +54,8 @@ static int64_t widen(struct budget *budget, struct account *account)
 {
     int64_t growth = account->window;
 
-    if (account->loan || 4 * growth > MIN(budget->spare / 2 - budget->widened, rest_of(budget))) return 0;
+    if (account->loan || 4 * growth > MIN(budget->spare / 2 / device.lane_count - budget->widened, rest_of(budget)))
+        return 0;
     budget->widened += growth;
     set_window(account, account->window + growth);
     return growth;
@@ -77,12 +86,11 @@ NOINLINE void credit_return(struct peer *peer)
         credit += lend(budget, account, account->wish - credit);
         head.tag = credit >= account->wish ? CREDIT_GRANTED : CREDIT_REFUSED;
         account->wish = 0;
-    } else if (!credit) {
-        return;
-    } else {
+    } else if (credit) {
         credit += widen(budget, account);
     }
-    peer_send_first(peer, head, PAYLOAD_OF(credit));
+    atomic_store_explicit(&budget->claimed, use_of(budget), memory_order_relaxed);
+    if (credit || head.tag != CREDIT_RETURNED) peer_send_first(peer, head, PAYLOAD_OF(credit));
 }
 
 void credit_wish(struct peer *peer, int64_t cost)

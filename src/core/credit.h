@@ -1,6 +1,6 @@
 /* Flow control: what a lane lets each peer send to it eagerly.
  *
- * Every peer starts with the same small credit, whatever the size of the job. The rest of the lane's budget goes to
+ * Every peer starts with the same small credit, whatever the size of the job. The rest of the budget goes to
  * those that need it: as a wider window while their messages are being received, and as a loan when they run out and
  * ask. */
 #pragma once
@@ -13,9 +13,10 @@ struct peer;
 
 struct budget {
     int64_t first_credit;
-    int64_t spare;         /* what windows may grow by, and loans be made of */
-    int64_t widened, lent; /* of that */
-    int64_t held;          /* the cost of the unexpected messages */
+    int64_t spare;           /* what windows may grow by, and loans be made of */
+    int64_t widened, lent;   /* of that */
+    int64_t held;            /* the cost of the unexpected messages */
+    _Atomic int64_t claimed; /* what the other lanes take it to use of `spare`, which is common to all */
 };
 
 /* Of the messages from one peer. */
@@ -25,7 +26,7 @@ struct account {
     int64_t wish; /* that has not been answered */
 };
 
-void budget_open(struct budget *budget, int64_t limit);
+void budget_open(struct budget *budget, int64_t limit, int lanes);
 void account_open(struct peer *peer);
 void account_close(struct peer *peer);
 

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/settings.h"
+#include "core/events.h"
 #include "core/lane.h"
 #include "runtime/dynamic.h"
 #include "runtime/runtime.h"
@@ -47,7 +48,9 @@ static int open_fabric(struct lane *lane, bool one_host)
     uint32_t packet_limit = settings.eager_limit ? MAX(settings.eager_limit, NOTICE_MINIMUM) : 0;
     struct ofi_options options = {lane->card.identity, packet_limit, one_host, lane, link_of, deliver, lose};
 
-    return lane->fabric ? MPI_SUCCESS : ofi_open(&options, &lane->fabric, &lane->card.fabric);
+    if (lane->fabric) return MPI_SUCCESS;
+    if (!lane->number) return ofi_open(&options, &lane->fabric, &lane->card.fabric);
+    return ofi_open_beside(device.lanes->fabric, &options, &lane->fabric, &lane->card.fabric);
 }
 
 int lane_open_fabric(struct lane *lane)
@@ -80,12 +83,13 @@ static int open_lane(struct lane *lane, int lane_count)
     list_init(&lane->completed);
     list_init(&lane->tasks);
     match_init(&lane->matcher);
-    budget_open(&lane->budget, settings.unexpected_limit / lane_count);
+    budget_open(&lane->budget, settings.unexpected_limit, lane_count);
     peers_open(lane);
 
     uint64_t identity = device_identity_of(job.rank);
     int err = mailbox_open(&lane->mailbox, identity, job.local_size, MAX(settings.eager_limit, EAGER_LIMIT_ON_NODE));
     if (!lane->mailbox.memory) return err;
+    if (lane->number && (err || !device.lanes->card.realm)) return err ? err : MPI_ERR_NO_MEM;
     if (porter_realm()) note_lack_of_sharing(err);
     lane->card = (struct card){identity,
                                node_key(),
@@ -110,8 +114,56 @@ static void close_lane(struct lane *lane)
     requests_free_spares(lane);
 }
 
+static struct lane *lane_numbered(int number)
+{
+    return &device.lanes[number];
+}
+
+int lane_number(const struct lane *lane)
+{
+    return lane->number;
+}
+
+struct lane *device_first_lane(void)
+{
+    return device.lanes;
+}
+
+/* A lane for each core, so that a node has no more endpoints than with a rank on each. */
+static int lanes_wanted(bool has_threads)
+{
+    int64_t wanted = !has_threads || events_wanted ? 1 : settings.lanes ? settings.lanes : job.cores;
+
+    return (int)MIN(MAX(wanted, 1), MOST_LANES);
+}
+
+/* A process does with the lanes that it can get, down to a power of two. */
+static int open_lanes(int wanted)
+{
+    static struct lane lanes[MOST_LANES];
+    int err = MPI_SUCCESS, opened = 0;
+
+    device.lanes = lanes;
+    while (wanted & (wanted - 1)) wanted--;
+    while (!err && opened < wanted) {
+        err = open_lane(&lanes[device.lane_count++], wanted);
+        opened += !err;
+    }
+    if (!opened) return err;
+    while (opened & (opened - 1)) opened--;
+    while (device.lane_count > opened) close_lane(&lanes[--device.lane_count]);
+    return MPI_SUCCESS;
+}
+
+void lanes_unite(void)
+{
+    lock_split(1);
+    bids_offer_lanes(1);
+}
+
 static void close_lanes(void)
 {
+    lanes_unite();
     porter_stop();
     while (device.lane_count) close_lane(&device.lanes[--device.lane_count]);
     device = (struct device){.opening = device.opening + 1};
@@ -139,23 +191,22 @@ uint64_t device_realm(void)
     return device.lanes->card.realm ? device.lanes->card.realm : ~device_identity_of(job.rank) << 1;
 }
 
-int device_open(void)
+int device_open(bool has_threads)
 {
-    static struct lane lanes[1];
-    int err = MPI_SUCCESS, lane_count = 1;
-
     if (settings.eager_limit > LARGEST_EAGER_LIMIT)
         return error_new(MPI_ERR_ARG, "WEFT_EAGER_LIMIT is %lld bytes\nSet it to 16m or less.",
                          (long long)settings.eager_limit);
     note_lack_of_sharing(porter_start());
-    device.lanes = lanes;
-    while (!err && device.lane_count < lane_count) err = open_lane(&lanes[device.lane_count++], lane_count);
+
+    int err = open_lanes(lanes_wanted(has_threads));
     if (!err) err = cards_publish();
     if (err) {
         close_lanes();
         return err;
     }
-    context_on_release(device_forget_context);
+    lock_split(device.lane_count);
+    bids_offer_lanes(device.lane_count);
+    comms_use_engine(lane_numbered, device_forget_context);
     groups_on_strangers(device_hold);
     runtime_on_rank_lost(lose_rank);
     muster_open();
@@ -173,7 +224,7 @@ void device_drain(const struct comm *comm)
 {
     struct waiter waiter = {.purpose = "its last messages to leave"};
 
-    while (has_data_under_way(lane_of(comm))) device_block(&waiter);
+    while (has_data_under_way(comm->lane)) device_block(&waiter);
 }
 
 void device_close(bool tells_job)

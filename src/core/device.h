@@ -1,7 +1,9 @@
 /* The device: all that the rooms above see of communication.
  *
- * Callers hold the library's lock when there is one. The functions that wait let go of it now and then, so other
- * threads may have run by the time they return. */
+ * The engine has one instance, a lane, or for threads several. A communicator's messages keep to its lane.
+ *
+ * When there is a lock, callers hold the part of the lane or communicator that they name, and otherwise the whole. The
+ * functions that poll or wait let go of it now and then, so other threads may have run by the time they return. */
 #pragma once
 
 #include "base/packet.h"
@@ -12,7 +14,11 @@
 /* ---- Life ---- */
 
 /* Opens the transports and publishes their addresses. It waits for no other process. The runtime is open by then. */
-int device_open(void);
+int device_open(bool has_threads);
+
+/* It carries what belongs to no communicator, and all that goes to other jobs. */
+struct lane *device_first_lane(void);
+int lane_number(const struct lane *lane);
 
 /* Such as "shared memory and libfabric tcp (eth0)". The caller frees it. */
 char *device_describe_transports(void);
@@ -41,7 +47,7 @@ void device_part_from(const struct comm *comm);
 void device_lose(int process, int error);
 
 /* What device_lose was given for `process`, or MPI_SUCCESS. */
-int device_lost(int process);
+int device_lost(const struct lane *lane, int process);
 
 /* ---- Processes ---- */
 
@@ -79,7 +85,7 @@ int device_node_of(int process);
 uint64_t device_realm(void);
 
 /* Whether messages to `process` go through shared memory. */
-bool device_is_near(int process);
+bool device_is_near(struct lane *lane, int process);
 
 /* ---- Messages ---- */
 
@@ -117,7 +123,8 @@ void device_forget_context(uint32_t context);
 
 /* ---- Progress ---- */
 
-/* One turn of the progress loop. Says whether anything happened. */
+/* One turn of the progress loop. Says whether anything happened. Any part of the lock will do, for this and for waits.
+ */
 bool device_poll(void);
 
 /* The poll of a call that the program makes in a loop: with more ranks than cores, it yields when nothing happened. */
@@ -142,7 +149,7 @@ struct waiter {
     const struct partner *probe; /* in a probe, what it looks for */
 
     unsigned idle_turns;
-    int64_t idle_since;
+    int64_t idle_since, last_observed;
     struct {
         int64_t since;
         uint32_t round_seen, round_signed;
@@ -155,17 +162,19 @@ void device_block(struct waiter *waiter);
 /* Blocks until the request is complete, and returns its error. The caller still frees it. */
 int device_wait(struct request *request);
 
-/* `observer` runs, with the lock, in each turn of a wait that has been idle for a millisecond or more. */
+/* `observer` runs, with the whole lock, in the turns of a wait that has been idle for a millisecond or more. */
 void device_observe_waits(void (*observer)(struct waiter *));
 
 /* Ends a nap of a process on this node, after a store to shared memory that it may be waiting for. It costs one load
  * when the process is awake. Without it, the store is seen when the nap ends. */
-void device_wake(int process);
+void device_wake(struct lane *lane, int process);
 
 /* Work that the progress loop does between polls. It may call anything that does not wait, and may let go of the lock.
  * It says whether it achieved something; to be run again in the next turn, it defers itself. */
 struct task {
     bool (*run)(struct task *);
+    struct lane
+        *lane;        /* the one that it keeps to, or NULL: then it is the first lane's, and runs with the whole lock */
     struct list link; /* zero when the task is not queued */
 };
 
@@ -181,23 +190,24 @@ void device_stop_progress_thread(void);
 
 enum service { SERVICE_WINDOWS, SERVICE_DIAGNOSIS, SERVICE_MUSTER, SERVICE_FILES, SERVICE_PORTS, SERVICES };
 
-/* Runs inside the progress loop. It may send notices, start messages and transfers, and complete requests; it may not
- * wait, poll, or let go of the lock. The bytes are aligned to 8, come from the wire, and last until it returns. */
+/* Runs inside the progress loop of the lane that the notice was sent on, and keeps to that. It may send notices, start
+ * messages and transfers, and complete requests; it may not wait, poll, or let go of the lock. The bytes are aligned to
+ * 8, come from the wire, and last until it returns. */
 typedef void notice_handler(int process, const void *bytes, size_t length);
 void device_serve(enum service service, notice_handler *handler);
 
 /* The longest notice to `process`: never less than NOTICE_MINIMUM. */
 enum { NOTICE_MINIMUM = 256 };
-size_t device_notice_limit(int process);
+size_t device_notice_limit(struct lane *lane, int process);
 
 /* Sends `head` followed by `bytes` packed bytes of `data`, which may be NULL, from `offset`. Both are copied before it
  * returns. Notices and the envelopes of messages reach a process in the order in which they were sent. */
-int device_notify(int process, enum service service, const void *head, size_t head_length, const struct buffer *data,
-                  MPI_Count offset, size_t bytes);
+int device_notify(struct lane *lane, int process, enum service service, const void *head, size_t head_length,
+                  const struct buffer *data, MPI_Count offset, size_t bytes);
 
 /* Whether packets to `process` are waiting for room, or many transfers are. Whoever sends notices or starts transfers
  * without bound blocks while this holds. */
-bool device_is_backlogged(int process);
+bool device_is_backlogged(struct lane *lane, int process);
 
 /* ---- Memory shared on a node ---- */
 
@@ -217,44 +227,47 @@ void device_segment_withdraw(const struct segment_name *name);
 void device_segment_detach(void *base, size_t bytes);
 
 /* Copies to or from the private memory of a process on this node. False where the kernel forbids it. */
-bool device_peek(int process, uintptr_t address, void *local, size_t bytes);
-bool device_poke(int process, uintptr_t address, const void *local, size_t bytes);
+bool device_peek(struct lane *lane, int process, uintptr_t address, void *local, size_t bytes);
+bool device_poke(struct lane *lane, int process, uintptr_t address, const void *local, size_t bytes);
 
 /* ---- Memory reached through the fabric ---- */
 
 struct region;
 
 /* Whether libfabric is open and can read and write remote memory. */
-bool device_has_remote_memory(void);
+bool device_has_remote_memory(const struct lane *lane);
 
 /* Whether those reads and writes complete while their target computes. */
-bool device_works_unattended(void);
+bool device_works_unattended(const struct lane *lane);
 
 /* Opens memory to the other processes' reads and writes; `start` is what they need to reach its first byte. */
-int device_register(void *base, size_t bytes, struct region **region, struct remote_address *start);
+int device_register(struct lane *lane, void *base, size_t bytes, struct region **region, struct remote_address *start);
 void device_deregister(struct region *region);
 
 /* One fi_write or fi_read, or several above the provider's largest message, with no copy. A write is counted off when
  * its data is in the target's memory, or under device_writes_need_a_read, when `local` may be reused.
  * Transfers wait in order while the provider is busy. */
-void device_write(int process, const void *local, size_t bytes, struct remote_address remote, struct tally *tally);
-void device_read(int process, void *local, size_t bytes, struct remote_address remote, struct tally *tally);
+void device_write(struct lane *lane, int process, const void *local, size_t bytes, struct remote_address remote,
+                  struct tally *tally);
+void device_read(struct lane *lane, int process, void *local, size_t bytes, struct remote_address remote,
+                 struct tally *tally);
 
 /* Whether the provider keeps a write ahead of all later packets, reads and writes to the same process. Then
  * device_write_ahead saves the acknowledgement: it is counted off as soon as `local` may be reused. */
-bool device_orders_writes(void);
-void device_write_ahead(int process, const void *local, size_t bytes, struct remote_address remote,
+bool device_orders_writes(const struct lane *lane);
+void device_write_ahead(struct lane *lane, int process, const void *local, size_t bytes, struct remote_address remote,
                         struct tally *tally);
 
 /* True on verbs and its like, where only a later read from the same process proves that writes have arrived. */
-bool device_writes_need_a_read(void);
+bool device_writes_need_a_read(const struct lane *lane);
 
 /* Whether the provider does this predefined operation atomically on one item of this predefined type. MPI_OP_NULL
  * stands for compare-and-swap. Returns the most items in one call, or 0. */
-size_t device_atomic_limit(MPI_Op op, MPI_Datatype type);
+size_t device_atomic_limit(struct lane *lane, MPI_Op op, MPI_Datatype type);
 
 /* Counted off when it has happened at the target. Atomics to one process happen in order. */
-void device_atomic(int process, const struct atomic *atomic, struct remote_address remote, struct tally *tally);
+void device_atomic(struct lane *lane, int process, const struct atomic *atomic, struct remote_address remote,
+                   struct tally *tally);
 
 /* ---- Counters ---- */
 

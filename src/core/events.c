@@ -1,6 +1,7 @@
 #include "core/events.h"
 
 #include "base/clock.h"
+#include "core/lane.h"
 
 enum { QUEUE_LENGTH = 4096 };
 
@@ -9,6 +10,13 @@ unsigned events_wanted;
 static struct event queue[QUEUE_LENGTH];
 static unsigned recorded, taken;
 static MPI_Count dropped[EVENT_KINDS];
+
+/* All lanes have the one queue. */
+void events_want(unsigned kinds)
+{
+    events_wanted = kinds;
+    if (kinds) lanes_unite();
+}
 
 void event_record(enum event_kind kind, struct comm *comm, enum channel channel, int rank, int tag, MPI_Count bytes)
 {

@@ -18,6 +18,7 @@ struct event {
 
 /* A bit for each kind that a tool wants. */
 extern unsigned events_wanted;
+void events_want(unsigned kinds);
 
 /* `comm` may be NULL. Only messages on the user's channel are events. */
 COLD void event_record(enum event_kind kind, struct comm *comm, enum channel channel, int rank, int tag,

@@ -93,6 +93,7 @@ void inspect_observe(const struct message_observer *observer)
 {
     if (!observer == !device.observer) return;
     device.observer = observer;
+    if (observer) lanes_unite();
     if (observer) decoys = NEW_ARRAY(struct request, device.lane_count);
     for_each_lane(lane)
     {

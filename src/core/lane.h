@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/copy.h"
+#include "base/lock.h"
 #include "base/slots.h"
 #include "core/inspect.h"
 #include "core/match.h"
@@ -32,6 +33,13 @@ struct lane {
     struct budget budget;
     struct card card;
     struct mailbox mailbox;
+
+    /* On lines of their own, since the threads of other lanes read them. */
+    struct rounds {
+        _Alignas(2 * CACHE_LINE) atomic_uint polls; /* by threads that have come for this lane */
+        unsigned polls_seen[MOST_LANES];
+        int64_t next, pause;
+    } rounds;
 };
 
 /* What a process's lanes have in common. */
@@ -44,7 +52,7 @@ struct device {
     bool job_has_met; /* every rank has published its cards, or is sure to */
     bool job_is_one_realm;
     bool any_rank_died, is_closing;
-    int loss_in_job; /* the error with which a rank of this job was last lost */
+    atomic_int loss_in_job; /* the error with which a rank of this job was last lost */
 };
 
 extern struct device device;
@@ -54,11 +62,6 @@ extern struct device device;
 #define for_each_peer(peer, lane)                                                          \
     for (struct peer *peer = CONTAINER_OF((lane)->peers_in_use.next, struct peer, in_use); \
          &peer->in_use != &(lane)->peers_in_use; peer = CONTAINER_OF(peer->in_use.next, struct peer, in_use))
-
-static inline struct lane *lane_of(const struct comm *comm)
-{
-    return device.lanes;
-}
 
 /* A message as the engine holds it. */
 struct arrival {
@@ -125,7 +128,8 @@ static ALWAYS_INLINE bool peer_commit(struct lane *lane, struct peer *peer, stru
 /* As BUFFER_COPY. */
 #define PARTNER_COPY(p) ((struct partner){(p)->comm, (p)->rank, (p)->tag, (p)->channel})
 
-/* device.c */
+/* device.c. After uniting, all calls take the whole lock, and new communicators the first lane. */
+void lanes_unite(void);
 int lane_open_fabric(struct lane *lane);
 
 /* request.c */
@@ -162,9 +166,13 @@ void cancel_continue(struct peer *peer, struct packet_head head);
 void cancellations_fail(struct peer *peer);
 
 /* progress.c */
+bool lane_poll(struct lane *lane);
 bool progress_poll_rings(struct lane *lane);
 void progress_drain_ring(struct peer *peer);
 void progress_deliver(struct peer *peer, struct packet_head head, const void *payload, size_t length);
+
+/* rounds.c: device_poll for several lanes. A caller that has time looks at the others more readily. */
+bool lanes_poll(bool has_time);
 
 /* muster.c */
 void muster_open(void);

@@ -130,9 +130,10 @@ static void call_roll(struct waiter *waiter)
     int children = tree_children(job.rank, job.size);
 
     while (roll_calls < children && serve_until_a_death(waiter)) continue;
-    if (job.rank) device_notify(tree_parent(job.rank), SERVICE_MUSTER, NULL, 0, NULL, 0, 0);
+    if (job.rank) device_notify(device.lanes, tree_parent(job.rank), SERVICE_MUSTER, NULL, 0, NULL, 0, 0);
     while (job.rank && roll_calls <= children && serve_until_a_death(waiter)) continue;
-    for (int i = 0; i < children; i++) device_notify(tree_child(job.rank, i), SERVICE_MUSTER, NULL, 0, NULL, 0, 0);
+    for (int i = 0; i < children; i++)
+        device_notify(device.lanes, tree_child(job.rank, i), SERVICE_MUSTER, NULL, 0, NULL, 0, 0);
 }
 
 /* Leaving earlier would lose the answers that others wait for. */

@@ -67,30 +67,30 @@ void device_segment_detach(void *base, size_t bytes)
 }
 
 /* Only the porter's answer says for sure which process id here is the peer's. */
-static struct shm_link *link_on_node(int process)
+static struct shm_link *link_on_node(struct lane *lane, int process)
 {
-    struct peer *peer = peer_of(device.lanes, process);
+    struct peer *peer = peer_of(lane, process);
 
     return !peer_reach(peer) && peer->near ? &peer->shm : NULL;
 }
 
-bool device_peek(int process, uintptr_t address, void *local, size_t bytes)
+bool device_peek(struct lane *lane, int process, uintptr_t address, void *local, size_t bytes)
 {
-    struct shm_link *link = link_on_node(process);
+    struct shm_link *link = link_on_node(lane, process);
 
     return link && single_copy_read(link, address, local, bytes);
 }
 
-bool device_poke(int process, uintptr_t address, const void *local, size_t bytes)
+bool device_poke(struct lane *lane, int process, uintptr_t address, const void *local, size_t bytes)
 {
-    struct shm_link *link = link_on_node(process);
+    struct shm_link *link = link_on_node(lane, process);
 
     return link && single_copy_write(link, address, local, bytes);
 }
 
-void device_wake(int process)
+void device_wake(struct lane *lane, int process)
 {
-    struct shm_link *link = link_on_node(process);
+    struct shm_link *link = link_on_node(lane, process);
 
     if (likely(link)) mailbox_wake(link->out.theirs);
 }

@@ -6,6 +6,7 @@
 #include "core/lane.h"
 #include "runtime/runtime.h"
 
+#include <pthread.h>
 #include <stdio.h>
 
 _Static_assert(sizeof(struct card) <= sizeof(struct device_card), "a card must fit the bytes that others carry it in");
@@ -37,7 +38,7 @@ struct peer *peer_new(struct lane *lane, int process, uint64_t identity)
     peer->process = process;
     peer->card.identity = identity;
     peer->eager_limit = -1;
-    peer->mourning.run = mourn;
+    peer->mourning = (struct task){mourn, .lane = lane};
     list_init(&peer->backlog);
     list_init(&peer->transfers);
     list_append(&lane->peers_in_use, &peer->in_use);
@@ -121,7 +122,11 @@ static int fetch_card_within(struct peer *peer, int64_t patience)
         peer->card = peer->lane->card;
     } else if (!peer->has_card) {
         if (is_stranger(peer->process)) return error_new(MPI_ERR_INTERN, "its address has not been given to this rank");
+
+        static pthread_mutex_t fetching = PTHREAD_MUTEX_INITIALIZER; /* the runtime serves one thread at a time */
+        pthread_mutex_lock(&fetching);
         int err = runtime_fetch(peer->process, key_of(peer->lane).text, &peer->card, sizeof peer->card, patience);
+        pthread_mutex_unlock(&fetching);
         if (err) return err;
     }
     peer->has_card = true;
@@ -167,7 +172,7 @@ void device_await(int process)
 /* ---- Connecting ---- */
 
 /* One whose card cannot be had is lost whichever way it is called. */
-static bool is_near(struct lane *lane, int process)
+bool device_is_near(struct lane *lane, int process)
 {
     if (process == job.rank) return true;
     if (!settings.shm || device_node_of(process) != device_node_of(job.rank)) return false;
@@ -175,11 +180,6 @@ static bool is_near(struct lane *lane, int process)
 
     struct peer *peer = peer_of(lane, process);
     return lane->card.realm && (peer_fetch_card(peer) || peer->card.realm == lane->card.realm);
-}
-
-bool device_is_near(int process)
-{
-    return is_near(device.lanes, process);
 }
 
 static int connect_near(struct peer *peer)
@@ -213,7 +213,7 @@ NOINLINE int peer_connect(struct peer *peer)
     bool is_new = !peer->packet_limit;
     int err = peer->error ? peer->error : peer_fetch_card(peer);
 
-    if (!err) err = is_near(peer->lane, peer->process) ? connect_near(peer) : connect_far(peer);
+    if (!err) err = device_is_near(peer->lane, peer->process) ? connect_near(peer) : connect_far(peer);
     if (err) {
         peer_lose(peer, err);
         return peer->error;
@@ -279,7 +279,7 @@ void device_lose(int process, int error)
     for_each_lane(lane) if (!lane->number || !is_stranger(process)) peer_give_up(peer_of(lane, process), error);
 }
 
-int device_lost(int process)
+int device_lost(const struct lane *lane, int process)
 {
-    return device.lanes->peers[process] ? device.lanes->peers[process]->error : MPI_SUCCESS;
+    return lane->peers[process] ? lane->peers[process]->error : MPI_SUCCESS;
 }

@@ -119,7 +119,7 @@ FAST_PATH bool progress_poll_rings(struct lane *lane)
 
 void device_defer(struct task *task)
 {
-    if (!task->link.next) list_append(&device.lanes->tasks, &task->link);
+    if (!task->link.next) list_append(&(task->lane ? task->lane : device.lanes)->tasks, &task->link);
 }
 
 void device_undefer(struct task *task)
@@ -129,6 +129,22 @@ void device_undefer(struct task *task)
     task->link.next = NULL;
 }
 
+static bool run_first_task(struct lane *lane)
+{
+    if (list_is_empty(&lane->tasks)) return false;
+
+    struct task *task = CONTAINER_OF(lane->tasks.next, struct task, link);
+    bool achieved;
+
+    /* It stays queued while the lock widens, since its owner may withdraw it meanwhile. */
+    if (!task->lane && lock_held() >= 0) {
+        WITH_WHOLE_LOCK(achieved = run_first_task(lane));
+        return achieved;
+    }
+    device_undefer(task);
+    return task->run(task);
+}
+
 /* Runs as many as are queued now. The count is no more than a bound, since a task may let other threads in. */
 static bool run_tasks(struct lane *lane)
 {
@@ -136,11 +152,7 @@ static bool run_tasks(struct lane *lane)
     size_t count = 0;
 
     list_for_each(link, &lane->tasks) count++;
-    while (count-- && !list_is_empty(&lane->tasks)) {
-        struct task *task = CONTAINER_OF(lane->tasks.next, struct task, link);
-        device_undefer(task);
-        achieved |= task->run(task);
-    }
+    while (count--) achieved |= run_first_task(lane);
     return achieved;
 }
 
@@ -159,13 +171,22 @@ static NOINLINE bool do_work(struct lane *lane)
     return achieved;
 }
 
-bool device_poll(void)
+static ALWAYS_INLINE bool poll_lane(struct lane *lane, bool hears_news)
 {
-    struct lane *lane = device.lanes;
     bool happened = progress_poll_rings(lane);
 
     if (lane->fabric && (!happened || ++lane->turns % TURNS_PER_FABRIC_POLL == 0)) happened |= ofi_poll(lane->fabric);
-    if (!happened) runtime_poll();
+    if (!happened && hears_news) runtime_poll();
     if (lane_has_work(lane)) happened |= do_work(lane);
     return happened;
+}
+
+bool lane_poll(struct lane *lane)
+{
+    return poll_lane(lane, false);
+}
+
+bool device_poll(void)
+{
+    return likely(device.lane_count == 1) ? poll_lane(device.lanes, true) : lanes_poll(false);
 }

@@ -1,6 +1,7 @@
 /* Receiving messages: posted receives, unexpected messages and probes. */
 #include "base/error.h"
 #include "base/memory.h"
+#include "core/events.h"
 #include "core/lane.h"
 
 #include <inttypes.h>
@@ -81,6 +82,8 @@ static NOINLINE void hold(struct peer *peer, struct packet_head head, const void
     arrival->length = length;
     copy_bytes((char *)arrival->payload, payload, length);
     match_hold(&lane->matcher, &arrival->message);
+    EVENT(EVENT_UNEXPECTED_MESSAGE, comm_of_context(head.context / CHANNELS), head.context % CHANNELS, head.source,
+          head.tag, arrival->message.bytes);
     peer->unreceived++;
     lane->budget.held += (int64_t)length + EAGER_OVERHEAD;
     counters->unexpected_bytes += data_in(arrival);
@@ -172,18 +175,19 @@ struct request *device_ireceive(const struct partner *from, const struct buffer 
     } else {
         request->stage = STAGE_POSTED;
         match_post(&lane->matcher, &request->match);
+        EVENT(EVENT_RECEIVE_POSTED, from->comm, from->channel, from->rank, from->tag, buffer_size(data));
     }
     return request;
 }
 
 struct message *device_probe(const struct partner *from)
 {
-    return match_find_unexpected(&lane_of(from->comm)->matcher, pattern_of(from));
+    return match_find_unexpected(&from->comm->lane->matcher, pattern_of(from));
 }
 
 void device_claim(struct message *message, struct comm *comm)
 {
-    match_unhold(&lane_of(comm)->matcher, message);
+    match_unhold(&comm->lane->matcher, message);
     message->comm = object_retain(comm);
 }
 

@@ -1,5 +1,6 @@
 /* Messages that move only once they are matched. protocol.h tells the story. */
 #include "base/memory.h"
+#include "core/events.h"
 #include "core/lane.h"
 #include "runtime/runtime.h"
 
@@ -79,10 +80,12 @@ static enum offer_kind choose_offer(struct transfer *transfer, struct remote_add
 
 struct offer rendezvous_begin(struct request *send, struct peer *peer, bool enclose)
 {
+    const struct partner *to = &send->partner;
     struct transfer *transfer = transfer_new(send, peer, buffer_size(&send->data));
     struct offer offer = {.bytes = transfer->bytes, .transfer = transfer->number};
 
     offer.kind = enclose ? OFFER_ENCLOSED : choose_offer(transfer, &offer.place);
+    EVENT(EVENT_RENDEZVOUS_OFFERED, to->comm, to->channel, to->rank, to->tag, offer.bytes);
     return offer;
 }
 

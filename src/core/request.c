@@ -4,8 +4,8 @@
 #include "base/memory.h"
 #include "core/lane.h"
 
-const struct request_class send_class = {"send", .cancel = cancel_send};
-const struct request_class receive_class = {"receive", .cancel = cancel_receive};
+const struct request_class send_class = {"send", .cancel = cancel_send, .keeps_to_lane = true};
+const struct request_class receive_class = {"receive", .cancel = cancel_receive, .keeps_to_lane = true};
 
 static void recycle(struct object *object)
 {
@@ -50,7 +50,7 @@ static ALWAYS_INLINE struct request *allocate(struct lane *lane, const struct re
 
 struct request *request_new(const struct request_class *class, struct comm *comm)
 {
-    struct request *request = allocate(comm ? lane_of(comm) : device.lanes, class);
+    struct request *request = allocate(comm ? comm->lane : device.lanes, class);
 
     request->partner = (struct partner){object_retain(comm), MPI_PROC_NULL, MPI_ANY_TAG, CHANNEL_USER};
     request->data = (struct buffer){0};
@@ -60,7 +60,7 @@ struct request *request_new(const struct request_class *class, struct comm *comm
 FAST_PATH struct request *request_for_message(const struct request_class *class, const struct partner *partner,
                                               const struct buffer *data)
 {
-    struct request *request = allocate(lane_of(partner->comm), class);
+    struct request *request = allocate(partner->comm->lane, class);
 
     request->partner = *partner;
     request->data = *data;
@@ -88,16 +88,25 @@ void request_complete(struct request *request, int error)
     }
 }
 
+static void continue_after(struct request *request)
+{
+    bool abandoned = request->abandoned;
+
+    request->then_is_due = false;
+    if (request->then) request->then(request);
+    if (abandoned) destroy(request);
+}
+
 bool requests_run_continuations(struct lane *lane)
 {
     bool ran = !list_is_empty(&lane->completed);
 
     while (!list_is_empty(&lane->completed)) {
         struct request *request = CONTAINER_OF(list_pop(&lane->completed), struct request, match.link);
-        bool abandoned = request->abandoned;
-        request->then_is_due = false;
-        if (request->then) request->then(request);
-        if (abandoned) destroy(request);
+        if (request->class->keeps_to_lane)
+            continue_after(request);
+        else
+            WITH_WHOLE_LOCK(continue_after(request));
     }
     return ran;
 }

@@ -16,6 +16,7 @@ struct request_class {
     /* Runs whenever the user is told of its completion, and may amend the status, which is never NULL. */
     int (*report)(struct request *, MPI_Status *);
     int (*destroy)(struct request *); /* frees `owner` */
+    bool keeps_to_lane;               /* these, and its `then`, need only the lock of its communicator's lane */
 };
 
 enum request_state { REQUEST_PENDING, REQUEST_COMPLETE, REQUEST_INACTIVE /* persistent, between rounds */ };
@@ -50,7 +51,7 @@ struct request {
     bool cancelled;
     MPI_Count bytes;
 
-    /* If set, runs once after completion, from the progress loop, as a task does. */
+    /* If set, runs once after completion, from the progress loop, as a task of its lane does. */
     void (*then)(struct request *);
     void *owner;
 

@@ -11,7 +11,7 @@ static ALWAYS_INLINE struct peer *send_at_once(const struct partner *to, const s
 {
     if (unlikely(to->rank == MPI_PROC_NULL)) return NULL;
 
-    struct lane *lane = lane_of(to->comm);
+    struct lane *lane = to->comm->lane;
     struct peer *peer = lane->peers[partner_process(to)];
     MPI_Count bytes = buffer_size(data);
     if (unlikely(!peer || bytes > peer->eager_limit || bytes + EAGER_OVERHEAD > peer->credit)) return NULL;

@@ -58,7 +58,7 @@ static void retire(struct entry *entry)
 
 static void retire_message(struct request *send)
 {
-    retire(send->owner);
+    WITH_WHOLE_LOCK(retire(send->owner));
 }
 
 static bool has_room(const struct send_buffer *buffer, MPI_Count bytes)

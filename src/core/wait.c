@@ -17,30 +17,33 @@ struct patience {
     int64_t longest_nap;
 };
 
-/* A sender on the node ends a nap. The fabric cannot, so naps there start later and are shorter. */
+/* A sender on the node ends a nap. One on another lane cannot, nor can the fabric, so naps there are shorter. */
 static const struct patience on_node = {2000, 500 * MICROSECOND, 8, 10 * MILLISECOND};
+static const struct patience among_lanes = {2000, 500 * MICROSECOND, 64, MILLISECOND};
 static const struct patience on_fabric = {200, 10 * MILLISECOND, 64, MILLISECOND};
 static const struct patience crowded = {0, 2 * MILLISECOND, 8, 10 * MILLISECOND};
 static const struct patience in_background = {0, 50 * MICROSECOND, 8, 200 * MICROSECOND};
 
+#define PAUSE_OF_OBSERVER (20 * MILLISECOND)
+
 /* The core is taken for free once this many yields have let nothing else run, and until one does. */
 enum { IDLE_YIELDS_TO_SPIN = 64 };
-static bool core_is_free;
+static atomic_bool core_is_free;
 
 bool device_shares_core(void)
 {
-    return unlikely(job.oversubscribed) && !core_is_free;
+    return unlikely(job.oversubscribed) && !atomic_load_explicit(&core_is_free, memory_order_relaxed);
 }
 
 static void yield_core(void)
 {
-    static unsigned yields;
-    static long switches_seen;
+    static _Thread_local unsigned yields;
+    static _Thread_local long switches_seen;
     struct rusage usage;
 
     UNLOCKED(sched_yield());
     if (!job.oversubscribed || (!core_is_free && ++yields % IDLE_YIELDS_TO_SPIN)) return;
-    getrusage(RUSAGE_SELF, &usage);
+    getrusage(RUSAGE_THREAD, &usage);
     core_is_free = usage.ru_nivcsw == switches_seen;
     switches_seen = usage.ru_nivcsw;
 }
@@ -52,11 +55,29 @@ void device_observe_waits(void (*observer)(struct waiter *))
     wait_observer = observer;
 }
 
+/* The observer needs the whole lock, which would stop the threads of all other lanes if it were taken in every turn. */
+static void observe(struct waiter *waiter, int64_t now)
+{
+    if (lock_held() >= 0 && now - waiter->last_observed < PAUSE_OF_OBSERVER) return;
+    waiter->last_observed = now;
+    WITH_WHOLE_LOCK(wait_observer(waiter));
+}
+
+static bool poll_with_time(void)
+{
+    return likely(device.lane_count == 1) ? device_poll() : lanes_poll(true);
+}
+
+static struct lane *lane_to_nap_on(const struct waiter *waiter)
+{
+    return lock_held() >= 0 ? &device.lanes[lock_held()] : waiter->comm ? waiter->comm->lane : device.lanes;
+}
+
 static bool nap(struct lane *lane, int64_t nanoseconds)
 {
     mailbox_prepare_to_nap(&lane->mailbox);
 
-    bool happened = device_poll();
+    bool happened = poll_with_time();
     if (!happened) {
         lane->nappers++;
         UNLOCKED(mailbox_nap(&lane->mailbox, nanoseconds));
@@ -74,10 +95,12 @@ static NOINLINE void give_way(struct waiter *waiter, const struct patience *pati
     if (!waiter->idle_since) waiter->idle_since = now;
 
     int64_t idle = now - waiter->idle_since;
-    if (idle >= MILLISECOND && wait_observer && !background) wait_observer(waiter);
-    if (idle < patience->yield_for || (device.lanes->fabric && ofi_needs_polling(device.lanes->fabric) && !background))
+    if (idle >= MILLISECOND && wait_observer && !background) observe(waiter, now);
+
+    struct lane *lane = lane_to_nap_on(waiter);
+    if (idle < patience->yield_for || (lane->fabric && ofi_needs_polling(lane->fabric) && !background))
         yield_core();
-    else if (nap(device.lanes, MIN(idle / patience->nap_fraction, patience->longest_nap)))
+    else if (nap(lane, MIN(idle / patience->nap_fraction, patience->longest_nap)))
         waiter->idle_since = 0;
 }
 
@@ -96,12 +119,14 @@ static ALWAYS_INLINE void block(struct waiter *waiter, const struct patience *pa
 
 void device_block(struct waiter *waiter)
 {
-    block(waiter, device_shares_core() ? &crowded : device.lanes->fabric ? &on_fabric : &on_node);
+    const struct patience *near = likely(device.lane_count == 1) ? &on_node : &among_lanes;
+
+    block(waiter, device_shares_core() ? &crowded : device.lanes->fabric ? &on_fabric : near);
 }
 
 void device_test(void)
 {
-    if (!device_poll() && job.oversubscribed) UNLOCKED(sched_yield());
+    if (!poll_with_time() && job.oversubscribed) UNLOCKED(sched_yield());
 }
 
 static NOINLINE void block_on(struct request *request)
@@ -126,9 +151,9 @@ static void *make_progress(void *unused)
 {
     struct waiter waiter = {0};
 
-    lock_acquire();
+    lock_switch(0);
     while (progress_thread_runs) block(&waiter, &in_background);
-    lock_release();
+    lock_switch(LOCK_NONE);
     return NULL;
 }
 

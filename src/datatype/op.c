@@ -60,6 +60,7 @@ static void call_user(const struct op *op, const struct buffer *in, const struct
 {
     void (*function)(void *, void *, void *, void *) = (void (*)(void *, void *, void *, void *))op->function;
     MPI_Count most = op->large ? INT64_MAX : INT_MAX;
+    int held = in->type->object.kind & OBJECT_WITHDRAWN ? lock_widen() : lock_held();
     bool lent = object_lend(&in->type->object);
 
     for (MPI_Count done = 0, step; done < in->count; done += step) {
@@ -73,6 +74,7 @@ static void call_user(const struct op *op, const struct buffer *in, const struct
                           op->large ? (void *)&large_length : &length, integer ? (void *)&integer : &handle));
     }
     if (lent) object_take_back(in->type);
+    lock_switch(held);
 }
 
 void op_combine_packed(MPI_Op op, const struct datatype *element, const char *left, const char *right, char *out,

@@ -5,9 +5,6 @@
 #include "core/inspect.h"
 #include "diagnose/call.h"
 
-/* Whether a communicator has processes of another job, which may have other settings and may send at any time. */
-bool comm_has_strangers(const struct comm *comm);
-
 /* ---- check_collectives.c: ranks that disagree ---- */
 
 void collectives_check(const struct collective *collective, bool is_users);

@@ -26,11 +26,6 @@ struct comparison {
 
 static int pending_transfers;
 
-bool comm_has_strangers(const struct comm *comm)
-{
-    return MAX(group_highest(comm->local), group_highest(comm->remote)) >= job.size;
-}
-
 /* ---- Comparing ---- */
 
 /* The collective would hang or give nonsense, so the job ends here. */

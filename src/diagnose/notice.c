@@ -35,7 +35,7 @@ void notice_send(int rank, enum notice_kind kind, const void *content)
 
     if (!device_has_opened(rank)) return;
     sent++;
-    device_notify(rank, SERVICE_DIAGNOSIS, &head, sizeof head, &data, 0, kinds[kind].length);
+    device_notify(device_first_lane(), rank, SERVICE_DIAGNOSIS, &head, sizeof head, &data, 0, kinds[kind].length);
 }
 
 void notice_send_to_children(enum notice_kind kind, const void *content)

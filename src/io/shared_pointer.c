@@ -54,7 +54,7 @@ int shared_pointer_attach(struct shared_pointer *pointer, struct comm *comm, con
     void *base = NULL;
     int err = MPI_SUCCESS;
 
-    if (device_is_near(group_process(comm->local, 0)))
+    if (device_is_near(comm->lane, group_process(comm->local, 0)))
         err = device_segment_attach(&address->segment, sizeof *pointer->value, &base);
     if (!err) *pointer = (struct shared_pointer){.comm = comm, .address = *address, .value = base};
     return err;
@@ -88,7 +88,8 @@ int shared_pointer_start_add(struct shared_pointer *pointer, MPI_Offset distance
         *before = atomic_fetch_add(pointer->value, distance);
         return MPI_SUCCESS;
     }
-    err = device_notify(group_process(comm->local, 0), SERVICE_FILES, &question, sizeof question, NULL, 0, 0);
+    err =
+        device_notify(comm->lane, group_process(comm->local, 0), SERVICE_FILES, &question, sizeof question, NULL, 0, 0);
     if (!err) *request = file_ireceive(comm, 0, TAG_POINTER, before, sizeof *before);
     return err;
 }

@@ -139,7 +139,7 @@ int storage_reserve(const struct storage *storage, MPI_Offset size)
 static int transfer(const struct storage *storage, bool writes, MPI_Offset offset, char *data, MPI_Count bytes,
                     MPI_Count *done)
 {
-    bool released = !storage->locked && lock_release();
+    int held = storage->locked ? lock_held() : lock_switch(LOCK_NONE);
     int number = 0;
 
     for (*done = 0; *done < bytes && !number;) {
@@ -152,7 +152,7 @@ static int transfer(const struct storage *storage, bool writes, MPI_Offset offse
         else if (errno != EINTR)
             number = errno;
     }
-    if (released) lock_acquire();
+    lock_switch(held);
     return number;
 }
 

@@ -4,17 +4,23 @@
 #include "base/memory.h"
 #include "runtime/runtime.h"
 
+static struct lane *(*lane_with_number)(int number);
 static void (*forget_context)(uint32_t context);
+static struct comm *_Atomic dead;
 
-void context_on_release(void (*forget)(uint32_t context))
+void comms_use_engine(struct lane *(*lane_numbered)(int), void (*forget)(uint32_t))
 {
+    lane_with_number = lane_numbered;
     forget_context = forget;
 }
 
-static void destroy(struct object *object)
+static struct lane *find_lane(int number)
 {
-    struct comm *comm = (struct comm *)object;
+    return lane_with_number ? lane_with_number(number) : NULL;
+}
 
+static void bury(struct comm *comm)
+{
     object_release(comm->send_buffer);
     object_release(comm->coll);
     object_release(comm->topology);
@@ -23,10 +29,31 @@ static void destroy(struct object *object)
     object_release(comm->local);
     object_release(comm->remote);
     object_release(comm->session);
-    if (comm->entry.comm) context_remove(&comm->entry);
+    if (comm->context < CONTEXT_MEETINGS) context_remove(&comm->entry);
     if (comm->entry.context >= CONTEXT_TURNS && forget_context) forget_context(comm->context);
     holder_clear(&comm->holder);
     free(comm);
+}
+
+void comms_bury(void)
+{
+    while (unlikely(dead)) {
+        struct comm *comm = dead;
+        dead = comm->next_dead;
+        bury(comm);
+    }
+}
+
+static void destroy(struct object *object)
+{
+    struct comm *comm = (struct comm *)object;
+
+    if (likely(lock_held() < 0)) {
+        bury(comm);
+        return;
+    }
+    comm->entry.comm = NULL;
+    while (!atomic_compare_exchange_weak(&dead, &comm->next_dead, comm)) continue;
 }
 
 static void take_context(struct comm *comm, uint32_t context, uint64_t lineage)
@@ -41,11 +68,13 @@ struct comm *comm_new(uint32_t context, struct group *local, struct group *remot
 {
     struct comm *comm = memory_allocate(sizeof *comm);
 
+    comms_bury();
     *comm = (struct comm){.rank = local->rank,
                           .size = local->size,
                           .remote_size = remote->size,
                           .local = object_retain(local),
                           .remote = object_retain(remote),
+                          .lane = find_lane(0),
                           .context = context,
                           .session = object_retain(local->session)};
     holder_init(&comm->holder, OBJECT_COMM, destroy, errhandler_predefined(MPI_ERRORS_ARE_FATAL));
@@ -64,13 +93,17 @@ uint64_t comm_next_lineage(struct comm *parent, enum birth birth)
 
 int comm_settle(struct comm *comm, struct bid *bid, int held_by_all)
 {
-    int common = bid->held & held_by_all;
+    int common = bid->held & held_by_all, candidates = candidates_among(common);
 
     bid_close(bid);
     if (!comm) return MPI_SUCCESS;
-    if (unlikely(!common))
+    if (unlikely(!candidates))
         return error_new(MPI_ERR_OTHER, "the ranks have no context id free in common\nFree some communicators.");
-    take_context(comm, bid->entries[__builtin_ctz(common)].context, bid->lineage);
-    if (comm->within) take_context(comm->within, comm->context + CONTEXT_WITHIN, ~bid->lineage);
+    take_context(comm, bid->entries[__builtin_ctz(candidates)].context, bid->lineage);
+    if (!comm_has_strangers(comm)) comm->lane = find_lane((int)comm->context & common >> CANDIDATES);
+    if (comm->within) {
+        take_context(comm->within, comm->context + CONTEXT_WITHIN, ~bid->lineage);
+        comm->within->lane = comm->lane;
+    }
     return MPI_SUCCESS;
 }

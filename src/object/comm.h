@@ -20,8 +20,9 @@ struct comm {
     int remote_size; /* of the group that ranks in sends and receives refer to */
     struct group *local, *remote;
 
-    uint32_t context; /* below 2^30 */
-    uint64_t lineage; /* the same on all its ranks, and different in any other communicator of theirs */
+    struct lane *lane; /* the instance of the engine that carries its messages */
+    uint32_t context;  /* below 2^30 */
+    uint64_t lineage;  /* the same on all its ranks, and different in any other communicator of theirs */
     struct context_entry entry;
     uint32_t children[BIRTHS];
 
@@ -35,10 +36,15 @@ struct comm {
     struct topology *topology;
     struct coll_state *coll;
     struct send_buffer *send_buffer;
+
+    struct comm *next_dead;
 };
 
 /* `forget` is told of each context id that is given up. */
-void context_on_release(void (*forget)(uint32_t context));
+void comms_use_engine(struct lane *(*lane_numbered)(int number), void (*forget)(uint32_t context));
+
+/* A communicator whose last reference goes under one lane's lock waits for this, or for the next comm_new. */
+void comms_bury(void);
 
 /* Retains the groups. `context` is a fixed one, a meeting's, or bid_stand_in. Its error handler is
  * MPI_ERRORS_ARE_FATAL. */
@@ -55,6 +61,11 @@ static inline uint32_t bid_stand_in(const struct bid *bid)
 
 /* Closes the bid, and gives `comm`, which may be NULL, the first candidate that all its ranks held. */
 int comm_settle(struct comm *comm, struct bid *bid, int held_by_all);
+
+static inline bool comm_has_strangers(const struct comm *comm)
+{
+    return comm->local->has_strangers || comm->remote->has_strangers;
+}
 
 static inline bool comm_is_inter(const struct comm *comm)
 {

@@ -84,10 +84,17 @@ void comms_visit(void (*visit)(struct comm *, void *), void *argument)
             if (entry->comm) visit(entry->comm, argument);
 }
 
+static int lane_bits;
+
+void bids_offer_lanes(int count)
+{
+    lane_bits = (count - 1) << CANDIDATES;
+}
+
 void bid_open(struct bid *bid, uint64_t lineage)
 {
     uint32_t context = lineage % CONTEXT_WITHIN, step = (lineage >> 32 | 1) * CONTEXT_TURNS;
-    int held = 0;
+    int held = lane_bits;
 
     table.count += CANDIDATES;
     if (unlikely(table.count > table.mask)) grow();

@@ -36,10 +36,18 @@ void comms_visit(void (*visit)(struct comm *, void *), void *argument);
 
 struct bid {
     uint64_t lineage;
-    int held; /* a bit for each candidate that was free */
+    int held; /* a bit for each candidate that was free, and above those the process's lanes, less one */
     struct context_entry entries[CANDIDATES];
 };
+
+/* A power of two. Ranks may differ, and the bits that all have in their bids give the fewest. */
+void bids_offer_lanes(int count);
 
 /* An open bid may not be moved. */
 void bid_open(struct bid *bid, uint64_t lineage);
 void bid_close(struct bid *bid);
+
+static inline int candidates_among(int held)
+{
+    return held & ((1 << CANDIDATES) - 1);
+}

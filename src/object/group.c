@@ -28,8 +28,8 @@ void groups_on_strangers(void (*count)(int process, int change))
 
 static struct group *count_strangers(struct group *group, int change)
 {
-    if (group_highest(group) < job.size) return group;
-    for (int rank = 0; count_stranger && rank < group->size; rank++)
+    group->has_strangers = group_highest(group) >= job.size;
+    for (int rank = 0; group->has_strangers && count_stranger && rank < group->size; rank++)
         if (group_process(group, rank) >= job.size) count_stranger(group_process(group, rank), change);
     return group;
 }

@@ -17,14 +17,14 @@ struct digit {
 struct group {
     struct object object;
     int size;
-    int rank;                       /* of this process, or MPI_UNDEFINED */
-    int first, stride;              /* the stride is 0 unless the processes are evenly spaced, */
-    struct digit *digits;           /* and then either these are set, from the lowest up to a radix of 0, */
-    int *processes;                 /* or this */
-    struct session *session;        /* the one that it derives from (a reference), or NULL in the world model */
-    struct member *_Atomic members; /* `processes` in ascending order, made for the first search */
-    struct placement
-        *_Atomic placement; /* src/coll's. It is NULL or begins with an object, which goes with the group */
+    int rank;                            /* of this process, or MPI_UNDEFINED */
+    int first, stride;                   /* the stride is 0 unless the processes are evenly spaced, */
+    struct digit *digits;                /* and then either these are set, from the lowest up to a radix of 0, */
+    int *processes;                      /* or this */
+    bool has_strangers;                  /* processes of other jobs */
+    struct session *session;             /* the one that it derives from (a reference), or NULL in the world model */
+    struct member *_Atomic members;      /* `processes` in ascending order, made for the first search */
+    struct placement *_Atomic placement; /* src/coll's: NULL, or an object that goes with the group */
 };
 
 static inline int group_process(const struct group *group, int rank)

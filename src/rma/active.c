@@ -20,7 +20,7 @@ int window_barrier(struct window *window)
     if (waited) return err;
 
     /* The last to arrive has not waited. */
-    for (int rank = 0; rank < window->size; rank++) device_wake(window_process(window, rank));
+    for (int rank = 0; rank < window->size; rank++) device_wake(window->comm->lane, window_process(window, rank));
     window_sync(window);
     return MPI_SUCCESS;
 }
@@ -28,8 +28,8 @@ int window_barrier(struct window *window)
 static void begin_epoch(struct window *window, enum epoch epoch)
 {
     window->epoch = epoch;
-    window->writes_go_ahead =
-        epoch != EPOCH_NONE && window_spans_segments(window) && device_has_remote_memory() && device_orders_writes();
+    window->writes_go_ahead = epoch != EPOCH_NONE && window_spans_segments(window) &&
+                              device_has_remote_memory(window->comm->lane) && device_orders_writes(window->comm->lane);
 }
 
 static void dismiss_all(struct window *window)
@@ -87,7 +87,7 @@ static struct signals *signals_from_target(struct target *target)
 static void signal_through_board(_Atomic uint8_t *signal, uint8_t epoch, const struct target *to)
 {
     *signal = epoch;
-    device_wake(to->process);
+    device_wake(to->lane, to->process);
 }
 
 int window_post(struct window *window, const struct group *group, int assertions)
@@ -216,5 +216,5 @@ int window_test(struct window *window, int *done)
 
     struct target *origin = awaited_origin(window);
     *done = !origin;
-    return origin ? device_lost(origin->process) : MPI_SUCCESS;
+    return origin ? device_lost(origin->lane, origin->process) : MPI_SUCCESS;
 }

@@ -57,7 +57,7 @@ static bool wants_keys(const struct window *window)
     enum { RMA_KEYS_AUTO, RMA_KEYS_DIRECTORY };
 
     if (settings.rma_keys != RMA_KEYS_AUTO) return settings.rma_keys == RMA_KEYS_DIRECTORY;
-    return window->size <= RANKS_OF_SMALL_DIRECTORY || device_works_unattended();
+    return window->size <= RANKS_OF_SMALL_DIRECTORY || device_works_unattended(window->comm->lane);
 }
 
 static int agree_on_terms(struct assembly *assembly, struct extent extent)
@@ -210,8 +210,8 @@ static void place_own_memory(const struct assembly *assembly, struct board *boar
 static struct remote_address register_own_memory(struct window *window, uintptr_t base, size_t bytes)
 {
     struct remote_address remote = {0};
-    bool registered = window_spans_segments(window) && device_has_remote_memory() &&
-                      (!bytes || !device_register((void *)base, bytes, &window->region, &remote));
+    bool registered = window_spans_segments(window) && device_has_remote_memory(window->comm->lane) &&
+                      (!bytes || !device_register(window->comm->lane, (void *)base, bytes, &window->region, &remote));
 
     return registered ? remote : (struct remote_address){.address = UNREGISTERED};
 }
@@ -317,7 +317,7 @@ static struct team find_neighbours(const struct window *window, const struct tea
         int rank = node->size == 1 ? window->rank : team_member(node, i);
 
         if (rank == window->rank) neighbours.rank = neighbours.size;
-        if (window->flavor == MPI_WIN_FLAVOR_SHARED || device_is_near(window_process(window, rank)))
+        if (window->flavor == MPI_WIN_FLAVOR_SHARED || device_is_near(window->comm->lane, window_process(window, rank)))
             ranks[neighbours.size++] = rank;
     }
     return neighbours;

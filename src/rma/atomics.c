@@ -50,7 +50,7 @@ void atomics_end_bulk(struct target *target)
 
 static bool is_lost(const struct window *window, int rank)
 {
-    return device_lost(window_process(window, rank));
+    return device_lost(window->comm->lane, window_process(window, rank));
 }
 
 /* A word update waits for nothing, so this may wait for one without polling. It may not keep the board marked until

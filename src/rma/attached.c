@@ -144,14 +144,20 @@ bool attachments_cover(struct attachments *attachments, const struct buffer *pla
     return !buffer_visit_runs(place, offset, bytes, check_run, &coverage);
 }
 
-bool attachments_locate(struct attachments *attachments, uintptr_t first, uintptr_t end, struct remote_address *remote)
+bool attachments_contain(struct attachments *attachments, uintptr_t first, uintptr_t end)
+{
+    const struct attachment *attachment = find_attachment(attachments, first);
+
+    return attachment && end >= first && end <= attachment->end;
+}
+
+bool attachments_locate(struct attachments *attachments, struct lane *lane, uintptr_t first,
+                        struct remote_address *remote)
 {
     struct attachment *attachment = find_attachment(attachments, first);
 
-    if (!attachment || end < first || end > attachment->end) return false;
-    if (!remote) return true;
     if (!attachment->region && !attachment->unregistrable)
-        attachment->unregistrable = device_register((void *)attachment->base, attachment->end - attachment->base,
+        attachment->unregistrable = device_register(lane, (void *)attachment->base, attachment->end - attachment->base,
                                                     &attachment->region, &attachment->remote);
     if (attachment->unregistrable) return false;
     *remote = attachment->remote;

@@ -19,6 +19,9 @@ bool attachments_are_posted(const struct board *board, const struct span *span);
 /* Whether these bytes of the packed form of `place` are all attached, in any number of regions. */
 bool attachments_cover(struct attachments *attachments, const struct buffer *place, MPI_Count offset, MPI_Count bytes);
 
-/* Whether one region holds all the addresses from `first` to before `end`. If `remote` is not NULL, also registers
- * the region unless it is already, and gives the remote address of `first`. */
-bool attachments_locate(struct attachments *attachments, uintptr_t first, uintptr_t end, struct remote_address *remote);
+/* Whether one attachment holds all from `first` up to `end`. */
+bool attachments_contain(struct attachments *attachments, uintptr_t first, uintptr_t end);
+
+/* The fabric's way to an address that is contained. It registers the attachment on first use, and says if it could. */
+bool attachments_locate(struct attachments *attachments, struct lane *lane, uintptr_t first,
+                        struct remote_address *remote);

@@ -23,8 +23,8 @@ static void release_draft(struct dialogue *dialogue)
 
 static void send_with(struct dialogue *dialogue, const struct buffer *data, MPI_Count offset, size_t bytes)
 {
-    int err = device_notify(dialogue->target->process, SERVICE_WINDOWS, dialogue->draft, dialogue->draft_length, data,
-                            offset, bytes);
+    int err = device_notify(dialogue->target->lane, dialogue->target->process, SERVICE_WINDOWS, dialogue->draft,
+                            dialogue->draft_length, data, offset, bytes);
 
     if (!dialogue->error) dialogue->error = err;
     release_draft(dialogue);
@@ -69,7 +69,7 @@ static bool tend(struct task *task)
     bool had_draft = dialogue->draft;
 
     dialogue_send(dialogue->target);
-    give_up_if(dialogue, device_lost(dialogue->target->process));
+    give_up_if(dialogue, device_lost(dialogue->target->lane, dialogue->target->process));
     if (dialogue->awaited_requests) device_defer(task);
     return had_draft;
 }
@@ -80,8 +80,8 @@ struct dialogue *dialogue_with(struct target *target)
 
     struct dialogue *dialogue = target->dialogue = NEW(struct dialogue);
     dialogue->target = target;
-    dialogue->task.run = tend;
-    dialogue->notice_limit = device_notice_limit(target->process);
+    dialogue->task = (struct task){tend, .lane = target->lane};
+    dialogue->notice_limit = device_notice_limit(target->lane, target->process);
     list_init(&dialogue->questions);
     list_init(&dialogue->postponed);
     return dialogue;
@@ -200,7 +200,8 @@ int dialogue_await_room(struct target *target)
     struct waiter waiter = waiter_for(target, "room for more one-sided operations");
     int err = MPI_SUCCESS;
 
-    while (!err && (dialogue->awaited_bytes > AWAITED_BYTES_LIMIT || device_is_backlogged(target->process)))
+    while (!err &&
+           (dialogue->awaited_bytes > AWAITED_BYTES_LIMIT || device_is_backlogged(target->lane, target->process)))
         err = block_on(target->window, &waiter);
     return give_up_if(dialogue, err);
 }
@@ -213,7 +214,7 @@ int dialogue_await_answers(struct target *target)
     int err = MPI_SUCCESS;
 
     dialogue_send(target);
-    while (!err && (dialogue->answered < asked || device_is_backlogged(target->process)))
+    while (!err && (dialogue->answered < asked || device_is_backlogged(target->lane, target->process)))
         err = block_on(target->window, &waiter);
     return give_up_if(dialogue, err);
 }

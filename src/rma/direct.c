@@ -60,8 +60,8 @@ static int copy_run(void *context, MPI_Aint displacement, MPI_Count bytes)
     MPI_Count at = access->started;
 
     access->started += bytes;
-    if (access->source) return !device_poke(target->process, address, access->source + at, bytes);
-    return !device_peek(target->process, address, access->result + at, bytes);
+    if (access->source) return !device_poke(target->lane, target->process, address, access->source + at, bytes);
+    return !device_peek(target->lane, target->process, address, access->result + at, bytes);
 }
 
 bool perform_by_kernel(const struct operation *operation)
@@ -90,14 +90,14 @@ static void start_transfer(const struct operation *operation, const char *source
     else if (source)
         fabric_write(operation->target, source, bytes, remote, tally);
     else
-        device_read(operation->target->process, result, bytes, remote, tally);
+        device_read(operation->target->lane, operation->target->process, result, bytes, remote, tally);
 }
 
 static int start_run(void *context, MPI_Aint displacement, MPI_Count bytes)
 {
     struct direct_access *access = context;
     const struct operation *operation = &access->operation;
-    MPI_Count step = operation->atomic ? (MPI_Count)fabric_atomic_step(&operation->update) : bytes;
+    MPI_Count step = operation->atomic ? (MPI_Count)fabric_atomic_step(operation->target, &operation->update) : bytes;
 
     for (MPI_Count done = 0; done < bytes; done += step) {
         MPI_Count length = MIN(step, bytes - done), at = access->started + done;

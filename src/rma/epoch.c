@@ -85,8 +85,8 @@ static int take_error(int *kept)
 
 void completion_prove_writes(struct target *target)
 {
-    if (target->unread_writes && device_writes_need_a_read())
-        device_read(target->process, &target->proof, 1, target->remote, &target->transfers);
+    if (target->unread_writes && device_writes_need_a_read(target->lane))
+        device_read(target->lane, target->process, &target->proof, 1, target->remote, &target->transfers);
     target->unread_writes = false;
 }
 

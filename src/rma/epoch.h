@@ -43,7 +43,7 @@ static inline struct waiter waiter_for(const struct target *target, const char *
 /* One turn of a wait for the waiter's rank. Fails if that is lost, so callers look at their condition first. */
 static inline int block_on(const struct window *window, struct waiter *waiter)
 {
-    int err = device_lost(window_process(window, waiter->rank));
+    int err = device_lost(window->comm->lane, window_process(window, waiter->rank));
 
     if (likely(!err)) device_block(waiter);
     return err;

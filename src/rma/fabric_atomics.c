@@ -20,16 +20,17 @@ bool fabric_does_atomics_on(struct window *window, struct datatype *element)
 {
     static const MPI_Op reductions[] = {MPI_SUM, MPI_PROD, MPI_MIN,  MPI_MAX, MPI_LAND,
                                         MPI_LOR, MPI_LXOR, MPI_BAND, MPI_BOR, MPI_BXOR};
+    struct lane *lane = window->comm->lane;
     MPI_Datatype type = object_handle(&element->object), word = word_type_of(element);
 
     if (element == window->fabric_element) return true;
-    if (!element->basic || !device_atomic_limit(MPI_REPLACE, type) || !device_atomic_limit(MPI_NO_OP, type))
+    if (!element->basic || !device_atomic_limit(lane, MPI_REPLACE, type) || !device_atomic_limit(lane, MPI_NO_OP, type))
         return false;
-    if (can_be_swapped(element) && !device_atomic_limit(MPI_OP_NULL, type)) return false;
+    if (can_be_swapped(element) && !device_atomic_limit(lane, MPI_OP_NULL, type)) return false;
 
-    bool swaps = device_atomic_limit(MPI_OP_NULL, word) && device_atomic_limit(MPI_NO_OP, word);
+    bool swaps = device_atomic_limit(lane, MPI_OP_NULL, word) && device_atomic_limit(lane, MPI_NO_OP, word);
     for (size_t i = 0; !swaps && i < COUNT_OF(reductions); i++)
-        if (can_accumulate(reductions[i], element) && !device_atomic_limit(reductions[i], type)) return false;
+        if (can_accumulate(reductions[i], element) && !device_atomic_limit(lane, reductions[i], type)) return false;
     window->fabric_element = element;
     return true;
 }
@@ -63,7 +64,7 @@ static int update_by_swapping(struct target *target, const struct update *update
                 word.compare = &swap->expected;
             }
             word.results = &swap->seen;
-            device_atomic(target->process, &word, remote_after(remote, i * size), &tally);
+            device_atomic(target->lane, target->process, &word, remote_after(remote, i * size), &tally);
         }
         await_tally(target, &tally, 0);
         for (size_t i = 0; word.op == MPI_OP_NULL && i < run->count; i++) {
@@ -76,9 +77,9 @@ static int update_by_swapping(struct target *target, const struct update *update
     return tally.error;
 }
 
-size_t fabric_atomic_step(const struct update *update)
+size_t fabric_atomic_step(const struct target *target, const struct update *update)
 {
-    size_t limit = device_atomic_limit(update->op, object_handle(&update->element->object));
+    size_t limit = device_atomic_limit(target->lane, update->op, object_handle(&update->element->object));
 
     return (limit ? limit : WORDS_SWAPPED_AT_ONCE) * update->element->size;
 }
@@ -94,8 +95,8 @@ void fabric_start_atomic(struct target *target, const struct update *update, con
                             .compare = update->compare,
                             .results = results};
 
-    if (device_atomic_limit(atomic.op, atomic.type))
-        device_atomic(target->process, &atomic, remote, tally);
+    if (device_atomic_limit(target->lane, atomic.op, atomic.type))
+        device_atomic(target->lane, target->process, &atomic, remote, tally);
     else if (!tally->error)
         tally->error = update_by_swapping(target, update, &atomic, remote);
 }

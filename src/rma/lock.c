@@ -25,7 +25,8 @@ static NOINLINE void wake_waiters(struct window *window)
 {
     for (int word = 0; word < WAITER_WORDS; word++)
         for (uint64_t bits = window->segment.lobby->waiters[word]; bits; bits &= bits - 1)
-            device_wake(window_process(window, rank_at(&window->segment, 64 * word + __builtin_ctzll(bits))));
+            device_wake(window->comm->lane,
+                        window_process(window, rank_at(&window->segment, 64 * word + __builtin_ctzll(bits))));
 }
 
 /* ---- As the origin ---- */
@@ -162,6 +163,7 @@ void lock_claim_for(struct target *origin, bool exclusive)
     count_waiting(window, 1);
     if (try_to_grant(&origin->claiming)) return;
     window->locks.granting.run = grant_claims;
+    window->locks.granting.lane = window->comm->lane;
     device_defer(&window->locks.granting);
 }
 

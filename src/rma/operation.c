@@ -44,8 +44,7 @@ static int check_range(struct operation *operation, MPI_Aint displacement, struc
                          " of rank %d's window, which has %" PRIdPTR "\n"
                          "target_disp is %" PRIdPTR ", and counts in that rank's disp_unit of %" PRIdPTR " bytes.",
                          span->first, span->end - 1, target->rank, target->size, displacement, target->unit);
-    if (attachments && target == target->window->self &&
-        !attachments_locate(attachments, span->first, span->end, NULL) &&
+    if (attachments && target == target->window->self && !attachments_contain(attachments, span->first, span->end) &&
         !attachments_cover(attachments, &operation->place, 0, buffer_size(&operation->place)))
         return error_new(MPI_ERR_RMA_RANGE,
                          "the operation reaches addresses %#" PRIxPTR " to %#" PRIxPTR
@@ -269,6 +268,6 @@ NOINLINE int window_write(struct target *target, MPI_Aint offset, const void *so
 NOINLINE int window_read(struct target *target, MPI_Aint offset, void *result, size_t bytes)
 {
     if (unlikely(!takes_another_transfer(target) || !bytes)) return transfer_bytes(target, offset, NULL, result, bytes);
-    device_read(target->process, result, bytes, remote_after(target->remote, offset), &target->transfers);
+    device_read(target->lane, target->process, result, bytes, remote_after(target->remote, offset), &target->transfers);
     return MPI_SUCCESS;
 }

@@ -45,7 +45,7 @@ enum { MOST_TRANSFERS = 512 };
 
 /* In fabric_atomics.c. An update is started in steps of at most so many bytes, and one may be over on return. */
 bool fabric_does_atomics_on(struct window *window, struct datatype *element);
-size_t fabric_atomic_step(const struct update *update);
+size_t fabric_atomic_step(const struct target *target, const struct update *update);
 void fabric_start_atomic(struct target *target, const struct update *update, const void *operands, void *results,
                          size_t bytes, struct remote_address remote, struct tally *tally);
 
@@ -59,10 +59,10 @@ static ALWAYS_INLINE void fabric_write(struct target *target, const void *source
 {
     if (target->window->writes_go_ahead) {
         target->writes_ahead = true;
-        device_write_ahead(target->process, source, bytes, remote, tally);
+        device_write_ahead(target->lane, target->process, source, bytes, remote, tally);
     } else {
         target->unread_writes = true;
-        device_write(target->process, source, bytes, remote, tally);
+        device_write(target->lane, target->process, source, bytes, remote, tally);
     }
 }
 

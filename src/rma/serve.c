@@ -57,7 +57,7 @@ static bool find_place(struct target *origin, const struct slice *slice, struct 
         place->address = (void *)(window->self->base + slice->displacement);
         return span.first >= 0 && span.end <= window->self->size;
     }
-    if (attachments_locate(window->attachments, span.first, span.end, NULL)) return true;
+    if (attachments_contain(window->attachments, span.first, span.end)) return true;
 
     /* The first slice decides for all, so that an operation which is partly outside does nothing at all. */
     if (!slice->offset) dialogue->refusing = !attachments_cover(window->attachments, place, 0, size);
@@ -111,8 +111,10 @@ static void serve_locate(struct target *origin, const struct command *command, c
     struct attachments *attachments = origin->window->attachments;
     struct remote_address remote = {0};
     struct buffer data = buffer_of_bytes(&remote, sizeof remote);
-    bool found = attachments && command->length == sizeof *span && (!command->value || device_has_remote_memory()) &&
-                 attachments_locate(attachments, span->first, span->end, command->value ? &remote : NULL);
+    bool found = attachments && command->length == sizeof *span &&
+                 attachments_contain(attachments, span->first, span->end) &&
+                 (!command->value || (device_has_remote_memory(origin->lane) &&
+                                      attachments_locate(attachments, origin->lane, span->first, &remote)));
 
     answer(origin, !found, &data, 0, sizeof remote);
 }
@@ -204,6 +206,7 @@ static void postpone(struct dialogue *dialogue, const char *commands, size_t len
     memcpy(postponed->commands, commands, length);
     list_append(&dialogue->postponed, &postponed->link);
     dialogue->resuming.run = resume_commands;
+    dialogue->resuming.lane = dialogue->target->lane;
     device_defer(&dialogue->resuming);
 }
 

@@ -19,7 +19,7 @@ void target_learn_key(struct target *target, struct remote_address remote)
 {
     target->key = KEY_KNOWN;
     target->remote = remote;
-    if (remote.address != UNREGISTERED && device_has_remote_memory()) target->route = ROUTE_FABRIC;
+    if (remote.address != UNREGISTERED && device_has_remote_memory(target->lane)) target->route = ROUTE_FABRIC;
 }
 
 static void describe_neighbour(struct target *target, struct board *board)
@@ -58,6 +58,7 @@ static struct target *add_target(struct window *window, int rank, struct board *
     struct target *target = NEW(struct target);
 
     target->window = window;
+    target->lane = window->comm->lane;
     target->rank = rank;
     target->process = window_process(window, rank);
     if (board)

@@ -37,6 +37,7 @@ struct target {
     enum { KEY_KNOWN, KEY_UNKNOWN, KEY_ASKED_FOR } key; /* see targets.h */
 
     struct window *window;
+    struct lane *lane;         /* the window's */
     struct board *board;       /* NULL unless it shares this process's segment */
     struct dialogue *dialogue; /* NULL until a message has gone either way */
     int process, seat;

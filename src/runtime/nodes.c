@@ -31,6 +31,14 @@ static int count_permitted_processors(void)
     return CPU_COUNT(&permitted);
 }
 
+static int count_own_cores(void)
+{
+    cpu_set_t bound;
+
+    if (sched_getaffinity(0, sizeof bound, &bound)) return 0;
+    return MIN(CPU_COUNT(&bound), count_permitted_processors() / job.local_size);
+}
+
 static void judge_crowding(void)
 {
     pmix_value_t *verdict = client_get(PMIX_RANK_WILDCARD, KEY_OVERSUBSCRIBED);
@@ -38,6 +46,7 @@ static void judge_crowding(void)
     client.under_mpiexec = verdict;
     job.oversubscribed =
         verdict ? verdict->data.flag : job.local_size > 1 && job.local_size > count_permitted_processors();
+    job.cores = count_own_cores();
     client_release(verdict);
 }
 

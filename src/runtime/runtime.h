@@ -17,6 +17,7 @@ struct job {
     int universe_size; /* 0 where the launcher sets no limit, and has no idle cores to speak of */
     bool spawned;
     bool oversubscribed; /* this host's ranks outnumber the cores that they may use */
+    int cores;           /* that this rank can count on, or 0 */
     char host[256];
     const char *initial_errhandler, *memory_kinds; /* as asked for at launch, or NULL */
 };

@@ -13,3 +13,6 @@ weft_mpi_test(buffering RANKS 3 ROUTES node tcp)
 weft_mpi_test(buffering RANKS 2 ROUTES node tcp VARIANT tiny_limit ENVIRONMENT WEFT_UNEXPECTED_LIMIT=1342
               ARGUMENTS one_message_of_the_whole_limit)
 weft_mpi_test(all_pairs RANKS 128 ROUTES node LABELS heavy)
+weft_mpi_test(lanes RANKS 2 ROUTES node tcp LABELS threads)
+weft_mpi_test(lanes RANKS 3 ROUTES node mixed LABELS threads)
+weft_mpi_test(tool_events RANKS 2 ROUTES node ENVIRONMENT WEFT_LANES=2)

@@ -59,7 +59,7 @@ static void fuzz_one_peer(int round, struct mailbox *mailbox)
 {
     struct peer *peer = new_peer(round, mailbox);
     struct group group = {.size = 1, .first = peer->process};
-    struct comm comm = {.remote_size = 1, .remote = &group};
+    struct comm comm = {.remote_size = 1, .remote = &group, .lane = device.lanes};
     struct request *requests[REQUESTS];
     unsigned char buffers[REQUESTS][2 * BUFFER];
     uint64_t state = round;
@@ -93,7 +93,7 @@ static void fuzz_one_peer(int round, struct mailbox *mailbox)
 
 static void no_packet_does_harm(void)
 {
-    CU_ASSERT_FATAL(!settings_load() && !runtime_open() && !device_open());
+    CU_ASSERT_FATAL(!settings_load() && !runtime_open() && !device_open(false));
     for (int round = 0; round < ROUNDS; round++) {
         static struct mailbox mailbox;
 
