@@ -23,6 +23,7 @@ static struct {
     struct posted_value values[][MOST_VALUES];
 } * server;
 
+static char job_name[32];
 static uint64_t identity;
 
 void give_up(const char *format, ...)
@@ -48,7 +49,17 @@ void launcher_open(void)
     pthread_barrierattr_init(&shared);
     pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
     pthread_barrier_init(&server->fence, &shared, real);
-    setenv("PMIX_NAMESPACE", "simulated", 1);
+    snprintf(job_name, sizeof job_name, "slurm.pmix.%d.0", cast.owner);
+    setenv("PMIX_NAMESPACE", job_name, 1);
+}
+
+void launcher_start_rank(int rank)
+{
+    char text[16];
+
+    cast.rank = rank;
+    snprintf(text, sizeof text, "%d", rank);
+    setenv("PMIX_RANK", text, 1);
 }
 
 /* All that the stand-ins know of Weft's formats: a card begins with its rank's identity, whose low half is the rank;
@@ -184,7 +195,8 @@ static pmix_status_t count_call(void)
 
 pmix_status_t PMIx_Init(pmix_proc_t *self, pmix_info_t info[], size_t count)
 {
-    *self = (pmix_proc_t){"simulated", cast.rank};
+    *self = (pmix_proc_t){.rank = cast.rank};
+    memcpy(self->nspace, job_name, sizeof job_name);
     return count_call();
 }
 

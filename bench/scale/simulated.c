@@ -102,7 +102,7 @@ static const struct step *step_named(const char *name)
 /* The ranks end without MPI_Finalize, in which the absent ones would have to meet them. */
 static _Noreturn void be_rank(int rank, char **names)
 {
-    cast.rank = rank;
+    launcher_start_rank(rank);
     take(steps);
     for (; *names; names++) take(step_named(*names));
     _exit(EXIT_SUCCESS);

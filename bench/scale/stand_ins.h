@@ -23,8 +23,9 @@ struct demands {
 extern struct cast cast;
 extern struct demands demands;
 
-/* Before the ranks are forked. */
+/* The first before the ranks are forked, and the second in each. */
 void launcher_open(void);
+void launcher_start_rank(int rank);
 
 /* Makes a card or a packet of this rank one of `absent`. */
 void mirror(void *bytes, size_t size, int absent);
