@@ -68,21 +68,34 @@ struct placement *placement_new(int rank, struct layout nodes)
     return placement;
 }
 
-/* A small number, which is equal for the processes of one node. */
-static int host_of(int process)
+static int by_value(const void *a, const void *b)
 {
-    int first = device_node_of(process);
+    return *(const int *)a - *(const int *)b;
+}
 
-    return first < job.size ? layout_node_of(&job.nodes, first) : job.nodes.node_count + first - job.size;
+/* Replaces the numbers by small ones, which are equal where they were. */
+static void renumber(int *numbers, int count)
+{
+    int *sorted = memory_duplicate(numbers, count * sizeof *numbers);
+
+    qsort(sorted, count, sizeof *sorted, by_value);
+    for (int i = 0; i < count; i++)
+        numbers[i] = (int)((int *)bsearch(&numbers[i], sorted, count, sizeof *sorted, by_value) - sorted);
+    free(sorted);
 }
 
 static struct layout layout_of_group(const struct group *group)
 {
-    if (job.nodes.node_count == 1 && group_highest(group) < job.size) return layout_of_one_node(group->size);
+    if (job.nodes.node_count == 1 && !group->has_strangers) return layout_of_one_node(group->size);
     if (job.nodes.run && group_is_range(group, 0, job.size)) return job.nodes;
 
     int *hosts = NEW_ARRAY(int, group->size);
-    for (int rank = 0; rank < group->size; rank++) hosts[rank] = host_of(group_process(group, rank));
+    for (int rank = 0; rank < group->size; rank++) {
+        int process = group_process(group, rank);
+
+        hosts[rank] = group->has_strangers ? device_node_of(process) : layout_node_of(&job.nodes, process);
+    }
+    if (group->has_strangers) renumber(hosts, group->size);
 
     struct layout nodes = layout_of_hosts(hosts, group->size);
     free(hosts);
