@@ -53,15 +53,17 @@ static int process_of(const struct team *node, const struct comm *comm, int rank
     return group_process(comm->local, team_member(node, rank));
 }
 
-/* A rank whose ration is used up maps nothing. */
+/* A rank whose ration is used up maps nothing. Each desk lies on its owner's NUMA node. */
 static struct entrance *map_segment(const struct team *node, struct invitation *invitation)
 {
     size_t bytes = segment_bytes(node->size, invitation->cell_bytes);
+    size_t begin = node->rank ? segment_bytes(node->rank, invitation->cell_bytes) : 0;
+    struct segment_part own = {begin, segment_bytes(node->rank + 1, invitation->cell_bytes) - begin};
     void *base;
 
     if (++arena_count <= (invitation->cell_bytes == CELL_BYTES ? MOST_ARENAS : MOST_SMALL_ARENAS) &&
-        !(node->rank ? device_segment_attach(&invitation->name, bytes, &base)
-                     : device_segment_create(bytes, &base, &invitation->name)))
+        !(node->rank ? device_segment_attach_part(&invitation->name, bytes, own, &base)
+                     : device_segment_create_part(bytes, own, &base, &invitation->name)))
         return base;
     arena_count--;
     return NULL;
