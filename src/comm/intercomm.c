@@ -16,7 +16,7 @@ enum { LARGEST_GROUP = 1 << 24 };
 struct summary {
     uint64_t lineage;
     int size;
-    int one_job, one_node;
+    int one_job, all_near;
     int error_class;
     char story[MPI_MAX_ERROR_STRING];
 };
@@ -31,7 +31,7 @@ struct entrant {
 static void note_process(struct summary *summary, int process)
 {
     summary->one_job &= process < job.size;
-    summary->one_node &= device_node_of(process) == device_node_of(job.rank);
+    summary->all_near = summary->all_near && device_is_near(device_first_lane(), process);
 }
 
 static void note_error(struct summary *summary, int err)
@@ -43,7 +43,7 @@ static void note_error(struct summary *summary, int err)
 /* Replaces this group's lineage by the size of the other group, and what holds for both. */
 static int exchange_summaries(struct comm *local, const struct partner *line, struct summary *theirs)
 {
-    struct summary own = {.lineage = theirs->lineage, .size = local->size, .one_job = true, .one_node = true};
+    struct summary own = {.lineage = theirs->lineage, .size = local->size, .one_job = true, .all_near = true};
     int other_leader = group_process(line->comm->remote, line->rank);
 
     if (group_rank_of(local->local, other_leader) != MPI_UNDEFINED)
@@ -57,7 +57,7 @@ static int exchange_summaries(struct comm *local, const struct partner *line, st
         err = error_new(MPI_ERR_INTERN, "the other leader says that its group has %d processes", theirs->size);
     theirs->lineage += own.lineage;
     theirs->one_job = theirs->one_job && own.one_job;
-    theirs->one_node = theirs->one_node && own.one_node;
+    theirs->all_near = theirs->all_near && own.all_near;
     return err;
 }
 
@@ -99,7 +99,7 @@ static int learn_entrants(struct comm *local, const struct leadership *leader, c
     struct entrant own = {.held = *held, .process = job.rank};
     size_t width = summary->one_job ? offsetof(struct entrant, card) : sizeof own;
     char *ours = memory_zeroed(local->size, width), *theirs = memory_zeroed(summary->size, width);
-    int err = summary->one_job || summary->one_node ? MPI_SUCCESS : device_open_fabric();
+    int err = summary->one_job || summary->all_near ? MPI_SUCCESS : device_open_fabric();
 
     if (!err && !summary->one_job) err = device_card_of(job.rank, &own.card);
     if (!err) err = coll_allgather_bytes(local, &own, ours, width);
