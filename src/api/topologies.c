@@ -100,7 +100,7 @@ int api_cart_create(MPI_Comm handle, int dimensions, const int lengths[], const 
     struct comm *comm, *made = NULL;
     int err = check_grid(handle, &grid, &comm);
 
-    if (!err) err = cartesian_create(comm, &grid, &made);
+    if (!err) err = cartesian_create(comm, &grid, reorder, &made);
     *result = comm_handle(made);
     return err;
 }
@@ -111,7 +111,7 @@ int api_cart_map(MPI_Comm handle, int dimensions, const int lengths[], const int
     struct comm *comm;
     int err = check_grid(handle, &grid, &comm);
 
-    if (!err) *rank = comm->rank < grid_size(&grid) ? comm->rank : MPI_UNDEFINED;
+    if (!err) *rank = cartesian_map(comm, &grid);
     return err;
 }
 

@@ -45,6 +45,20 @@ int coll_allreduce(struct comm *comm, const void *send, const struct buffer *res
     return reduce(COLL_ALLREDUCE, comm, send, result, op, NULL);
 }
 
+int coll_allreduce_record(struct comm *comm, void *record, int64_t bytes, MPI_User_function *merge)
+{
+    struct datatype *byte = datatype_predefined(MPI_BYTE);
+    struct op op = {.commutative = true, .language = LANGUAGE_C, .function = (void (*)(void))merge};
+    struct buffer data = {record, 1, NULL};
+    int err = datatype_create(&(struct recipe){MPI_COMBINER_CONTIGUOUS, false, 1, 1, &bytes, &byte}, &data.type);
+
+    if (err) return err;
+    datatype_commit(data.type);
+    err = coll_allreduce(comm, MPI_IN_PLACE, &data, &op);
+    object_release(data.type);
+    return err;
+}
+
 int coll_scan(struct comm *comm, const void *send, const struct buffer *result, struct op *op)
 {
     return reduce(COLL_SCAN, comm, send, result, op, NULL);
@@ -74,6 +88,40 @@ int coll_merge_among(struct comm *comm, const struct team *team, void *words, MP
     int err = run_blocking(&schedule, &(struct routes){route, route});
     schedule_clear(&schedule);
     return err;
+}
+
+static int run_as_collective(struct comm *comm, struct schedule *schedule)
+{
+    int err = collective_observer ? collective_observer(&(struct collective){.kind = COLL_ALLGATHER, .comm = comm})
+                                  : MPI_SUCCESS;
+    struct partner route = collective_route(comm, FORM_BLOCKING);
+
+    if (!err) err = run_blocking(schedule, &(struct routes){route, route});
+    schedule_clear(schedule);
+    return err;
+}
+
+int coll_allgather_on_node(struct comm *comm, const void *send, void *receive, MPI_Count bytes)
+{
+    const struct team *node = &placement_of_group(comm->local)->node;
+    struct blocks all = {.first = buffer_of_bytes(receive, bytes)};
+    struct schedule schedule;
+
+    schedule_init(&schedule, NULL, NULL);
+    schedule_copy(&schedule, blocks_at(&all, node->rank), buffer_of_bytes(send, bytes));
+    build_allgather(&schedule, node, &all, NOBODY, ALGORITHM_BRUCK);
+    return run_as_collective(comm, &schedule);
+}
+
+int coll_shift_bytes(struct comm *comm, const void *send, void *receive, MPI_Count bytes)
+{
+    struct team all = {.rank = comm->rank, .size = comm->size};
+    struct schedule schedule;
+
+    schedule_init(&schedule, NULL, NULL);
+    if (all.rank + 1 < all.size) schedule_send(&schedule, &all, all.rank + 1, buffer_of_bytes(send, bytes));
+    if (all.rank) schedule_receive(&schedule, &all, all.rank - 1, buffer_of_bytes(receive, bytes));
+    return run_as_collective(comm, &schedule);
 }
 
 int coll_iallreduce(struct comm *comm, const void *send, const struct buffer *result, struct op *op,

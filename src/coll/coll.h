@@ -10,9 +10,16 @@ int coll_bcast(struct comm *comm, const struct buffer *data, int root);
 int coll_allreduce(struct comm *comm, const void *send, const struct buffer *result, struct op *op);
 int coll_scan(struct comm *comm, const void *send, const struct buffer *result, struct op *op);
 
+/* In place, of one record. `merge` is given one at a time, and must be commutative. */
+int coll_allreduce_record(struct comm *comm, void *record, int64_t bytes, MPI_User_function *merge);
+
 /* `bytes` bytes from each rank. */
 int coll_allgather_bytes(struct comm *comm, const void *send, void *receive, MPI_Count bytes);
 int coll_alltoall_bytes(struct comm *comm, const void *send, void *receive, MPI_Count bytes);
+
+/* On an intracommunicator: from each rank of this one's node, and from the rank before this one, if there is one. */
+int coll_allgather_on_node(struct comm *comm, const void *send, void *receive, MPI_Count bytes);
+int coll_shift_bytes(struct comm *comm, const void *send, void *receive, MPI_Count bytes);
 
 /* A bitwise or in place, in a logarithmic number of rounds, in which only the ranks of `team` take part. It does not
  * count as a collective, and is for a private communicator. `bytes` is a multiple of 8. */

@@ -32,11 +32,6 @@ static struct coll_state *state_of(struct comm *comm)
     return state;
 }
 
-static struct partner route_on(struct comm *comm, enum collective_form form)
-{
-    return (struct partner){.comm = comm, .tag = count_collective(comm, form), .channel = CHANNEL_COLLECTIVE};
-}
-
 /* Otherwise the arena serves the steps of a schedule. */
 static bool arena_does_all(const struct placement *placement)
 {
@@ -110,8 +105,8 @@ int collective_start_in_general(const struct collective *call, struct request **
     if (err) return err;
 
     struct coll_state *state = state_of(comm);
-    struct routes routes = {.remote = route_on(comm, call->form)};
-    routes.local = comm_is_inter(comm) ? route_on(comm->within, call->form) : routes.remote;
+    struct routes routes = {.remote = collective_route(comm, call->form)};
+    routes.local = comm_is_inter(comm) ? collective_route(comm->within, call->form) : routes.remote;
     if (call->form != FORM_BLOCKING) return build_request(call, &routes, request);
     if (state->patience && may_use_arena(call, state, CELL_BYTES)) consider_arena(call, state, &routes);
 

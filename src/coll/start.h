@@ -12,6 +12,12 @@ static inline int count_collective(struct comm *comm, enum collective_form form)
     return (int)(form * NUMBERS + comm->collective_counts[form]++ % NUMBERS);
 }
 
+/* Counts one, and gives the way of its messages. */
+static inline struct partner collective_route(struct comm *comm, enum collective_form form)
+{
+    return (struct partner){.comm = comm, .tag = count_collective(comm, form), .channel = CHANNEL_COLLECTIVE};
+}
+
 int collective_start_in_general(const struct collective *call, struct request **request);
 
 /* Runs a blocking collective, or gives the request of another form. It is inline so that where the kind and the form

@@ -9,7 +9,11 @@ int comm_duplicate_private(struct comm *comm, struct comm **duplicate);
 /* Collective. `*part` is NULL where the colour is MPI_UNDEFINED. */
 int comm_split(struct comm *comm, int64_t colour, int key, struct comm **part);
 
-/* Collective over an intracommunicator, whose ranks all know `group`, a subset of them. Others get NULL. */
+/* The same on an intracommunicator, where a colour holds only within a node. No message leaves one. */
+int comm_split_on_node(struct comm *comm, int64_t colour, int key, struct comm **part);
+
+/* Collective over an intracommunicator. The members of `group`, a subset of it, all give that group. A rank that is no
+ * member of the one that it gives gets NULL. */
 int comm_of_subgroup(struct comm *comm, struct group *group, struct comm **made);
 
 /* Collective. The duplicate has the topology and the copied attributes of `comm`, and none of its hints. */

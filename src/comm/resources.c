@@ -1,8 +1,8 @@
 #include "comm/resources.h"
 
-#include "base/memory.h"
 #include "base/text.h"
 #include "coll/coll.h"
+#include "coll/placement.h"
 #include "comm/create.h"
 #include "comm/meeting.h"
 #include "comm/process_sets.h"
@@ -17,13 +17,16 @@ enum { LEVELS = 12, NOWHERE = -1 };
 /* Where a process is. Level 0 is what it asks to be split by; an unguided split fills a level for each kind. */
 struct place {
     int64_t instances[LEVELS];
-    int64_t spans_nodes; /* otherwise equal numbers on different nodes are different resources */
+    bool spans_nodes; /* otherwise equal numbers on different nodes are different resources */
 };
 
-/* The places of the processes of both groups, in an order on which all agree. */
+/* Each is the greatest among the processes that take part. A range has the greatest number and the greatest complement,
+ * which show whether all have the same. */
 struct census {
-    struct group *group;
-    struct place *places;
+    int64_t spans_nodes;
+    struct range {
+        int64_t highest, complement;
+    } node, instances[LEVELS];
 };
 
 static int64_t memory_instance(void)
@@ -70,50 +73,73 @@ static struct place own_place(int type, const struct info *hints)
     return place;
 }
 
-static int take_census(struct comm *comm, const struct place *own, struct census *census)
+/* A number for this process's node, on which the processes of both groups agree. */
+static int64_t own_node(struct comm *comm)
 {
-    bool inter = comm_is_inter(comm), local_first = inter && comm_local_is_first(comm);
+    if (!comm_is_inter(comm)) return placement_of_group(comm->local)->leaders.rank;
 
-    census->group = local_first ? group_union(comm->local, comm->remote) : group_union(comm->remote, comm->local);
-    census->places = NEW_ARRAY(struct place, census->group->size);
+    struct group *both = group_union(comm->local, comm->remote);
+    uint64_t least = UINT64_MAX;
+    for (int rank = 0; rank < both->size; rank++) {
+        int process = group_process(both, rank);
 
-    int err = coll_allgather_bytes(comm, own, census->places + (local_first ? comm->size : 0), sizeof *own);
-    if (err || !inter) return err;
-    return coll_allgather_bytes(comm->within, own, census->places + (local_first ? 0 : comm->remote_size), sizeof *own);
+        if (device_node_of(process) == device_node_of(job.rank)) least = MIN(least, device_identity_of(process));
+    }
+    object_release(both);
+    return (int64_t)least;
 }
 
-static bool is_with_me(const struct census *census, int rank, int level)
+static struct range range_of(int64_t number, bool takes_part)
 {
-    const struct place *own = &census->places[census->group->rank], *other = &census->places[rank];
+    return takes_part ? (struct range){number, ~number} : (struct range){INT64_MIN, INT64_MIN};
+}
 
-    return other->instances[level] == own->instances[level] &&
-           (own->spans_nodes || device_node_of(group_process(census->group, rank)) == device_node_of(job.rank));
+static bool is_wide(struct range range)
+{
+    return range.highest > ~range.complement;
+}
+
+static int take_census(struct comm *comm, const struct place *own, int64_t node, struct census *census)
+{
+    bool takes_part = own->instances[0] != NOWHERE;
+    struct op *maximum = object_of(MPI_MAX, OBJECT_OP);
+    struct census local = {.spans_nodes = own->spans_nodes, .node = range_of(node, takes_part)};
+    struct buffer result = {census, sizeof *census / sizeof(int64_t), datatype_predefined(MPI_INT64_T)};
+
+    for (int level = 0; level < LEVELS; level++) local.instances[level] = range_of(own->instances[level], takes_part);
+
+    int err = coll_allreduce(comm, &local, &result, maximum);
+    if (!comm_is_inter(comm)) return err;
+    op_apply(maximum, &local, census, result.count, result.type);
+
+    int err_here = coll_allreduce(comm->within, MPI_IN_PLACE, &result, maximum);
+    return err ? err : err_here;
 }
 
 /* The largest kind of resource that does not hold all the processes which take part, or NOWHERE. */
 static int dividing_level(const struct census *census)
 {
     for (int level = 0; level < LEVELS; level++)
-        for (int rank = 0; rank < census->group->size; rank++)
-            if (census->places[rank].instances[0] != NOWHERE && !is_with_me(census, rank, level)) return level;
+        if (is_wide(census->node) || is_wide(census->instances[level])) return level;
     return NOWHERE;
 }
 
+/* After an error it still goes to the split, where others may be waiting. */
 int comm_split_by_resource(struct comm *comm, int type, int key, struct info *hints, struct comm **part)
 {
     struct place own = own_place(type, hints);
-    struct census census;
-    int err = take_census(comm, &own, &census), colour = MPI_UNDEFINED;
+    struct census census = {0};
+    int64_t node = own_node(comm), colour = MPI_UNDEFINED;
+    int err = take_census(comm, &own, node, &census);
     int level = type == MPI_COMM_TYPE_HW_UNGUIDED ? dividing_level(&census) : 0;
+    bool spans_nodes = err ? own.spans_nodes : census.spans_nodes;
 
-    *part = NULL;
     if (!err && level != NOWHERE && own.instances[level] != NOWHERE)
-        for (colour = 0; !is_with_me(&census, colour, level);) colour++;
-    object_release(census.group);
-    free(census.places);
-    if (!err) err = comm_split(comm, colour, key, part);
+        colour = (int64_t)(hash_add(hash_add(0, own.spans_nodes ? 0 : node), own.instances[level]) >> 1);
+
+    int later = (spans_nodes || comm_is_inter(comm) ? comm_split : comm_split_on_node)(comm, colour, key, part);
     if (*part && hints && type == MPI_COMM_TYPE_HW_UNGUIDED) info_set(hints, RESOURCE_TYPE, hardware_kind_name(level));
-    return err;
+    return err ? err : later;
 }
 
 struct info *resources_describe(void)

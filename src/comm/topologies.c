@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "coll/coll.h"
 #include "comm/create.h"
+#include "comm/tiling.h"
 #include "core/device.h"
 
 #include <limits.h>
@@ -36,10 +37,18 @@ static struct neighbours copy_neighbours(const struct neighbours *from)
                                from->weights ? copy_of(from->weights, from->count) : NULL};
 }
 
-static int take_first_ranks(struct comm *comm, int count, struct comm **made)
+static struct group *first_ranks(const struct comm *comm, int count)
 {
-    if (count == comm->size) return comm_duplicate_private(comm, made);
-    return comm_split(comm, comm->rank < count ? 0 : MPI_UNDEFINED, 0, made);
+    return count == comm->size ? object_retain(comm->local) : group_include_range(comm->local, 0, 1, count);
+}
+
+/* Releases the group. */
+static int make_of(struct comm *comm, struct group *group, struct comm **made)
+{
+    int err = comm_of_subgroup(comm, group, made);
+
+    object_release(group);
+    return err;
 }
 
 int64_t grid_size(const struct grid *grid)
@@ -82,33 +91,68 @@ static void attach_grid(struct comm *comm, const struct grid *grid)
     topology->out = copy_neighbours(&topology->in);
 }
 
-int cartesian_create(struct comm *comm, const struct grid *grid, struct comm **made)
+static struct group *group_of_grid(const struct comm *comm, const struct grid *grid, bool reorders)
 {
-    int err = take_first_ranks(comm, (int)grid_size(grid), made);
+    struct group *first = first_ranks(comm, (int)grid_size(grid));
+    int *ranks = reorders && first->rank != MPI_UNDEFINED ? tiling_of(grid, placement_of_group(first)) : NULL;
+
+    if (!ranks) return first;
+
+    struct group *tiled = group_include(first, ranks, first->size);
+    object_release(first);
+    free(ranks);
+    return tiled;
+}
+
+int cartesian_create(struct comm *comm, const struct grid *grid, bool reorders, struct comm **made)
+{
+    int err = make_of(comm, group_of_grid(comm, grid, reorders), made);
 
     if (*made) attach_grid(*made, grid);
     return err;
+}
+
+int cartesian_map(const struct comm *comm, const struct grid *grid)
+{
+    struct group *group = group_of_grid(comm, grid, true);
+    int rank = group->rank;
+
+    object_release(group);
+    return rank;
+}
+
+/* The processes that have this one's coordinates in the dimensions that are not kept. */
+static struct group *group_of_slice(const struct comm *comm, const int *kept, int size)
+{
+    const struct grid *grid = &comm->topology->grid;
+    int *ranks = NEW_ARRAY(int, size), *own = NEW_ARRAY(int, grid->dimensions);
+
+    grid_coordinates(grid, comm->rank, own);
+    for (int member = 0; member < size; member++) {
+        for (int i = grid->dimensions - 1, stride = 1, rest = member; i >= 0; stride *= grid->lengths[i--]) {
+            ranks[member] += stride * (kept[i] ? rest % grid->lengths[i] : own[i]);
+            if (kept[i]) rest /= grid->lengths[i];
+        }
+    }
+    struct group *group = group_include(comm->local, ranks, size);
+    free(ranks);
+    free(own);
+    return group;
 }
 
 int cartesian_slice(struct comm *comm, const int *kept, struct comm **made)
 {
     const struct grid *grid = &comm->topology->grid;
     struct grid slice = {0, NEW_ARRAY(int, grid->dimensions), NEW_ARRAY(int, grid->dimensions)};
-    int *coordinates = NEW_ARRAY(int, grid->dimensions), colour = 0;
 
-    grid_coordinates(grid, comm->rank, coordinates);
     for (int i = 0; i < grid->dimensions; i++) {
-        if (kept[i]) {
-            slice.lengths[slice.dimensions] = grid->lengths[i];
-            slice.periodic[slice.dimensions++] = grid->periodic[i];
-        } else {
-            colour = colour * grid->lengths[i] + coordinates[i];
-        }
+        if (!kept[i]) continue;
+        slice.lengths[slice.dimensions] = grid->lengths[i];
+        slice.periodic[slice.dimensions++] = grid->periodic[i];
     }
 
-    int err = comm_split(comm, colour, 0, made);
+    int err = make_of(comm, group_of_slice(comm, kept, (int)grid_size(&slice)), made);
     if (*made) attach_grid(*made, &slice);
-    free(coordinates);
     free(slice.lengths);
     free(slice.periodic);
     return err;
@@ -123,7 +167,7 @@ struct neighbours graph_neighbours(const struct graph *graph, int node)
 
 int graph_create(struct comm *comm, const struct graph *graph, struct comm **made)
 {
-    int err = take_first_ranks(comm, graph->nodes, made);
+    int err = make_of(comm, first_ranks(comm, graph->nodes), made);
 
     if (!*made) return err;
 

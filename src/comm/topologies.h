@@ -1,15 +1,18 @@
-/* Making virtual topologies. Ranks are never reordered. Arguments have been checked, and are copied. */
+/* Making virtual topologies. Arguments have been checked, and are copied. */
 #pragma once
 
 #include "object/comm.h"
 #include "object/topology.h"
 
 /* Each is collective, and gives NULL in the processes that are left over. */
-int cartesian_create(struct comm *comm, const struct grid *grid, struct comm **made);
+int cartesian_create(struct comm *comm, const struct grid *grid, bool reorders, struct comm **made);
 int cartesian_slice(struct comm *comm, const int *kept, struct comm **made);
 int graph_create(struct comm *comm, const struct graph *graph, struct comm **made);
 int adjacent_graph_create(struct comm *comm, const struct neighbours *in, const struct neighbours *out,
                           struct comm **made);
+
+/* The rank that cartesian_create gives this process when it reorders, or MPI_UNDEFINED. */
+int cartesian_map(const struct comm *comm, const struct grid *grid);
 
 /* Any edges of a distributed graph: `degrees[i]` of them lead from `sources[i]`. */
 struct edges {

@@ -208,6 +208,23 @@ static void resources_divide_the_world(void)
     if (!world_rank) expect_range_and_free(part, 0, 1, 1);
 }
 
+static void resources_divide_an_intercommunicator(void)
+{
+    int first = 0, stride = 1, count = 0, expected[MOST_RANKS], others = 0;
+    MPI_Comm inter = evens_with_odds(), part;
+
+    find_node(&first, &stride, &count);
+    for (int rank = first; rank < first + count * stride; rank += stride)
+        if (rank % 2 != world_rank % 2) expected[others++] = rank;
+    MPI_Comm_split_type(inter, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &part);
+    EXPECT_EQUAL(part != MPI_COMM_NULL, others > 0);
+    if (others) {
+        expect_members(part, world_rank, expected, others);
+        MPI_Comm_free(&part);
+    }
+    MPI_Comm_free(&inter);
+}
+
 static void expect_hint(MPI_Comm comm, const char *key, const char *value)
 {
     MPI_Info used;
@@ -246,4 +263,5 @@ static void hints_and_names_are_not_inherited(void)
 TEST_MAIN(MPI_THREAD_SINGLE, CASE(duplicates_do_not_mix), CASE(splits_follow_the_model),
           CASE(groups_become_communicators), CASE(intercommunicators_have_children),
           CASE(merging_puts_the_high_group_last), CASE(a_leaders_error_reaches_its_group),
-          CASE(resources_divide_the_world), CASE(hints_and_names_are_not_inherited))
+          CASE(resources_divide_the_world), CASE(resources_divide_an_intercommunicator),
+          CASE(hints_and_names_are_not_inherited))

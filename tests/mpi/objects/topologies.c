@@ -27,7 +27,7 @@ static void a_grid_wraps_only_where_periodic(void)
     int row = world_rank / 3, column = world_rank % 3, lengths[2], periods[2], coordinates[2], from, to, rank;
     MPI_Comm original, grid, line;
 
-    MPI_Cart_create(MPI_COMM_WORLD, 2, (int[]){2, 3}, (int[]){0, 7}, true, &original);
+    MPI_Cart_create(MPI_COMM_WORLD, 2, (int[]){2, 3}, (int[]){0, 7}, false, &original);
     MPI_Comm_dup(original, &grid);
     MPI_Comm_free(&original);
     MPI_Comm_set_errhandler(grid, MPI_ERRORS_RETURN);
@@ -51,6 +51,35 @@ static void a_grid_wraps_only_where_periodic(void)
     MPI_Cart_sub(grid, (int[]){false, false}, &line);
     expect_range(line, world_rank, world_rank, 1, 1);
     MPI_Comm_free(&line);
+    MPI_Comm_free(&grid);
+}
+
+/* With two ranks on each node, the best is that a node has a column of the grid. */
+static void reordering_keeps_neighbours_on_a_node(void)
+{
+    const int lengths[] = {2, 3}, periods[] = {false, false};
+    int mapped, rank, node_size, ranks[6], row[3];
+    MPI_Comm grid, node, line;
+
+    MPI_Cart_map(MPI_COMM_WORLD, 2, lengths, periods, &mapped);
+    MPI_Cart_create(MPI_COMM_WORLD, 2, lengths, periods, true, &grid);
+    EXPECT_EQUAL(grid == MPI_COMM_NULL, world_rank >= 6);
+    EXPECT_EQUAL(mapped == MPI_UNDEFINED, world_rank >= 6);
+    if (grid == MPI_COMM_NULL) return;
+    MPI_Comm_rank(grid, &rank);
+    EXPECT_EQUAL(rank, mapped);
+
+    MPI_Comm_split_type(grid, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm_size(node, &node_size);
+    MPI_Allgather(&rank, 1, MPI_INT, ranks, 1, MPI_INT, node);
+    for (int i = 0; i < node_size; i++) EXPECT_EQUAL(ranks[i], node_size == 2 ? rank % 3 + 3 * i : ranks[0] + i);
+
+    MPI_Allgather(&world_rank, 1, MPI_INT, ranks, 1, MPI_INT, grid);
+    for (int i = 0; i < 3; i++) row[i] = ranks[rank / 3 * 3 + i];
+    MPI_Cart_sub(grid, (int[]){false, true}, &line);
+    expect_members(line, world_rank, row, 3);
+    MPI_Comm_free(&line);
+    MPI_Comm_free(&node);
     MPI_Comm_free(&grid);
 }
 
@@ -117,4 +146,5 @@ static void adjacent_edges_keep_their_order(void)
 }
 
 TEST_MAIN(MPI_THREAD_SINGLE, CASE(dimensions_are_balanced), CASE(a_grid_wraps_only_where_periodic),
-          CASE(a_graph_leaves_ranks_over), CASE(edges_reach_both_their_ends), CASE(adjacent_edges_keep_their_order))
+          CASE(reordering_keeps_neighbours_on_a_node), CASE(a_graph_leaves_ranks_over),
+          CASE(edges_reach_both_their_ends), CASE(adjacent_edges_keep_their_order))

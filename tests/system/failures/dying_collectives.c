@@ -166,6 +166,8 @@ int main(int argc, char **argv)
 
     EXPECT_ERROR(MPI_Comm_dup(MPI_COMM_WORLD, &orphan), MPI_ERR_PROC_ABORTED);
     EXPECT_ERROR(MPI_Comm_split(MPI_COMM_WORLD, world_rank % 2, 0, &orphan), MPI_ERR_PROC_ABORTED);
+    EXPECT_ERROR(MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &orphan),
+                 MPI_ERR_PROC_ABORTED);
     MPI_Barrier(survivors);
     for (int i = 0; i < COMMS; i++) MPI_Comm_free(&comms[i]);
     MPI_Comm_free(&survivors);

@@ -1,3 +1,5 @@
 weft_unit_test(groups)
 weft_unit_test(factors)
 weft_unit_test(attribute_languages)
+weft_unit_test(patterns)
+weft_unit_test(tilings)

@@ -16,9 +16,31 @@ static int position(const struct model *model, int process)
     return MPI_UNDEFINED;
 }
 
-/* Half are strided, in either direction. */
+/* The points of a box, whose strides may interleave. It stops growing where it would repeat a process. */
+static struct model random_box(uint64_t *seed)
+{
+    struct model model = {1, {random_below(seed, PROCESSES)}};
+
+    for (int dimension = 0; dimension < 8; dimension++) {
+        int stride = random_below(seed, 19) - 9, size = model.size * (2 + random_below(seed, 2));
+        struct model grown = model;
+
+        while (grown.size < size) {
+            int next = grown.processes[grown.size - model.size] + stride;
+
+            if (next < 0 || next >= PROCESSES || position(&grown, next) != MPI_UNDEFINED) break;
+            grown.processes[grown.size++] = next;
+        }
+        if (grown.size == size) model = grown;
+    }
+    return model;
+}
+
+/* Of those that are no box, half are strided, in either direction. */
 static struct model random_model(uint64_t *seed)
 {
+    if (!random_below(seed, 3)) return random_box(seed);
+
     struct model model = {0};
     int stride = random_below(seed, 2) ? random_below(seed, 9) - 4 : 0, next = random_below(seed, PROCESSES);
 
