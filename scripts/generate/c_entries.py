@@ -192,6 +192,8 @@ def entry_point(procedure: Procedure, large: bool) -> str:
         return function(public, guarded) + alias
     arguments = ", ".join(p.name for p in procedure.c_parameters(large))
     detour = f"if (unlikely(entry_is_guarded())) return guarded_{name}({arguments});"
+    if procedure.name in ("Isend", "Start"):
+        work = [*work, "deputy_summon_if_needed();"]
     return (
         function("static NOINLINE " + procedure.c_signature(f"guarded_{name}", large), guarded)
         + function(public, [detour, "int failure = MPI_SUCCESS;", *work, "return failure;"])

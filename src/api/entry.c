@@ -12,16 +12,28 @@ static const char *const procedure_names[] = {
 #undef PROCEDURE
 };
 
+enum { GUARDS_THAT_LOCK = GUARD_CLOSED | GUARD_THREADS | GUARD_DEPUTY };
+
 atomic_uint entry_guards = GUARD_CLOSED;
 
 void entry_set_guard(enum entry_guard guard, bool on)
 {
+    if (guard == GUARD_THREADS) threads_share_library = on;
+    objects_expect_threads((on ? entry_guards | guard : entry_guards & ~(unsigned)guard) & GUARDS_THAT_LOCK);
     if (on)
         entry_guards |= guard;
     else
         entry_guards &= ~(unsigned)guard;
-    if (guard == GUARD_THREADS) threads_share_library = on;
-    objects_expect_threads(entry_guards & (GUARD_CLOSED | GUARD_THREADS));
+}
+
+static void guard_for_deputy(bool is_present)
+{
+    entry_set_guard(GUARD_DEPUTY, is_present);
+}
+
+__attribute__((constructor)) static void expect_deputy(void)
+{
+    deputy_on_presence(guard_for_deputy);
 }
 
 static bool opens_library(enum procedure procedure)
@@ -34,8 +46,8 @@ int entry_begin(struct entry *entry, enum procedure procedure, bool anytime, int
     unsigned guards = entry_guards;
 
     entry->held_before = lock_held();
-    entry->tells_events = guards & GUARD_EVENTS && !anytime;
-    if ((guards & (GUARD_CLOSED | GUARD_THREADS) || anytime) && entry->held_before == LOCK_NONE) lock_switch(lane);
+    entry->is_anytime = anytime;
+    if ((guards & GUARDS_THAT_LOCK || anytime) && entry->held_before == LOCK_NONE) lock_switch(lane);
     call_begin(&entry->call, procedure, procedure_names[procedure]);
     if (likely(!(guards & GUARD_CLOSED))) {
         if (unlikely(guards & GUARD_OBSERVED)) call_observe(&entry->call, anytime);
@@ -54,6 +66,9 @@ void entry_end(struct entry *entry)
         if (entry->call.opens) entry_set_guard(GUARD_OBSERVED, calls_are_observed);
     }
     call_end(&entry->call);
-    if (unlikely(entry->tells_events)) tool_deliver_events();
+
+    /* A call that any thread may make can run beside one that has no lock. */
+    if (unlikely(entry_guards & GUARD_EVENTS) && !entry->is_anytime) tool_deliver_events();
+    if (!entry->is_anytime) deputy_summon_if_needed();
     if (unlikely(lock_held() != entry->held_before)) lock_switch(entry->held_before);
 }

@@ -69,6 +69,15 @@ int api_improbe(int source, int tag, MPI_Comm comm, int *flag, MPI_Message *mess
     return probe_once(source, tag, comm, flag, message, status);
 }
 
+static struct request *receive_from_nobody(void)
+{
+    struct request *request = request_new(&receive_class, NULL);
+
+    request->source = MPI_PROC_NULL;
+    request_complete(request, MPI_SUCCESS);
+    return request;
+}
+
 int api_imrecv(void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Message *handle, MPI_Request *request)
 {
     struct message *message = NULL;
@@ -77,8 +86,7 @@ int api_imrecv(void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Message *h
 
     if (!err) err = check_buffer(buf, count, datatype, &data);
     if (err) return api_blame(message ? &message->comm->holder : NULL, err);
-    *request = (MPI_Request)(message ? device_ireceive_claimed(message, &data)
-                                     : device_ireceive(&(struct partner){.rank = MPI_PROC_NULL}, &data));
+    *request = (MPI_Request)(message ? device_ireceive_claimed(message, &data) : receive_from_nobody());
     *handle = MPI_MESSAGE_NULL;
     return MPI_SUCCESS;
 }

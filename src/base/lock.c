@@ -10,7 +10,7 @@ static struct part {
 
 _Alignas(2 * CACHE_LINE) atomic_int lock_parts = 1;
 static _Alignas(2 * CACHE_LINE) atomic_uint contended_turns;
-static _Thread_local int held = LOCK_NONE;
+static _Thread_local int held = LOCK_NONE, loans;
 
 static void take(struct part *part)
 {
@@ -78,9 +78,30 @@ int lock_switch(int wanted)
     return before;
 }
 
-bool lock_try_part(int lane)
+bool lock_try(int lane)
 {
-    return !pthread_mutex_trylock(&parts[lane].mutex) && keep_part(lane);
+    if (lock_is_split()) return !pthread_mutex_trylock(&parts[lane].mutex) && keep_part(lane);
+    if (pthread_mutex_trylock(&parts->mutex)) return false;
+    take_from(1, lock_parts);
+    held = LOCK_WHOLE;
+    return true;
+}
+
+int lock_lend(void)
+{
+    loans++;
+    return lock_switch(LOCK_NONE);
+}
+
+void lock_reclaim(int was_held)
+{
+    lock_switch(was_held);
+    loans--;
+}
+
+bool lock_is_lent(void)
+{
+    return loans;
 }
 
 static bool has_waiters(int lane)

@@ -30,7 +30,7 @@ int lock_held(void);
 int lock_switch(int wanted);
 
 /* For a thread that holds nothing. */
-bool lock_try_part(int lane);
+bool lock_try(int lane);
 
 /* Takes the whole lock if this thread holds a part, and returns what it held. */
 static inline int lock_widen(void)
@@ -46,12 +46,17 @@ bool lock_is_wanted(void);
 /* Lets such a thread have its turn first. */
 void lock_yield(void);
 
+/* UNLOCKED's two halves, and whether this thread is between them. */
+int lock_lend(void);
+void lock_reclaim(int was_held);
+bool lock_is_lent(void);
+
 /* Runs a statement, such as a user's callback or a blocking system call, without the lock. */
-#define UNLOCKED(statement)                    \
-    do {                                       \
-        int was_held = lock_switch(LOCK_NONE); \
-        statement;                             \
-        lock_switch(was_held);                 \
+#define UNLOCKED(statement)         \
+    do {                            \
+        int was_held = lock_lend(); \
+        statement;                  \
+        lock_reclaim(was_held);     \
     } while (0)
 
 /* Runs a statement that reaches beyond its lane. Other threads may run before and after it. */

@@ -31,6 +31,9 @@ static bool parse(const struct setting *setting, const char *text)
     case SETTING_DURATION: return text_parse_duration(text, setting->value);
     case SETTING_CHOICE: {
         int position = text_find_choice(text, setting->choices);
+        bool is_on;
+        if (!strncmp(setting->choices, "off|on|", strlen("off|on|")) && text_parse_switch(text, &is_on))
+            position = is_on;
         if (position >= 0) *(int *)setting->value = position;
         return position >= 0;
     }

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "coll/coll.h"
 #include "coll/shared.h"
+#include "core/deputy.h"
 #include "core/device.h"
 #include "core/inspect.h"
 #include "core/status.h"
@@ -252,12 +253,24 @@ static void start_round(struct run *run)
     }
 }
 
+static void tell_deputy(const struct run *run, int change)
+{
+    const struct op *op = run->schedule->op;
+
+    if (run->request->class == &fork_class) return;
+    if (op && op->function)
+        deputy_count_restraint(change);
+    else
+        deputy_count_duty(change);
+}
+
 /* Counts one thing off, and when the round is over runs on until something must be waited for. */
 static void advance(struct run *run)
 {
     while (--run->unfinished == 0) {
         retire_round(run);
         if (run->next_step == run->end_step) {
+            tell_deputy(run, -1);
             request_complete(run->request, run->error);
             return;
         }
@@ -278,6 +291,7 @@ static int start(struct request *request)
     run->error = run->missed = MPI_SUCCESS;
     run->next_step = 0;
     run->unfinished = 1;
+    tell_deputy(run, 1);
     advance(run);
     return MPI_SUCCESS;
 }

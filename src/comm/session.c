@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "comm/dynamic.h"
 #include "comm/memory_kinds.h"
+#include "core/deputy.h"
 #include "core/device.h"
 #include "core/lifecycle.h"
 #include "core/send_buffer.h"
@@ -90,7 +91,7 @@ static int enter(int thread_level)
     library.changing = true;
     if (!err) err = runtime_open();
     if (!err && !library.everyone) err = open_library(thread_level);
-    if (!err && settings.progress_thread) err = device_start_progress_thread();
+    if (!err) err = deputy_open();
     library.changing = library.left_with_job = false;
     return err;
 }
@@ -101,7 +102,7 @@ static int leave(bool with_job)
     int err = MPI_SUCCESS;
 
     library.changing = true;
-    device_stop_progress_thread();
+    deputy_close();
     if (with_job)
         err = device_part_from_job(true);
     else

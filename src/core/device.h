@@ -182,10 +182,6 @@ struct task {
 void device_defer(struct task *task);
 void device_undefer(struct task *task);
 
-/* Runs the progress loop in a thread of its own until it is stopped. Entry points must be taking the lock. */
-int device_start_progress_thread(void);
-void device_stop_progress_thread(void);
-
 /* ---- Notices: short messages that a handler takes on arrival, with no matching ---- */
 
 enum service { SERVICE_WINDOWS, SERVICE_DIAGNOSIS, SERVICE_MUSTER, SERVICE_FILES, SERVICE_PORTS, SERVICES };

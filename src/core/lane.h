@@ -20,7 +20,7 @@ struct lane {
     int workers; /* threads that are in deferred work, which may have let go of the lock */
 
     struct list backlogged_peers;
-    struct list streams;   /* transfers with DATA packets to send */
+    struct list streams;   /* transfers with DATA packets to send, or that may have to fetch them */
     struct list completed; /* requests whose `then` is due */
     struct list tasks;
     struct device_counters counters;
@@ -133,7 +133,6 @@ void lanes_unite(void);
 int lane_open_fabric(struct lane *lane);
 
 /* request.c */
-extern const struct request_class send_class, receive_class;
 struct request *request_for_message(const struct request_class *class, const struct partner *partner,
                                     const struct buffer *data);
 bool requests_run_continuations(struct lane *lane);
@@ -154,7 +153,8 @@ struct offer rendezvous_begin(struct request *send, struct peer *peer, bool encl
 void rendezvous_answer(struct request *receive, struct peer *peer, const struct offer *offer);
 void rendezvous_continue(struct peer *peer, struct packet_head head, const void *payload, size_t length);
 void rendezvous_withdraw(struct peer *peer, uint32_t number);
-bool rendezvous_send_streams(struct lane *lane);
+bool rendezvous_needs_sender(struct peer *peer, const struct buffer *data);
+bool rendezvous_tend_streams(struct lane *lane);
 void rendezvous_fail(struct peer *peer);
 void rendezvous_visit_offers(struct lane *lane, request_visitor *visit, void *context);
 bool rendezvous_is_moving_data(const struct peer *peer);

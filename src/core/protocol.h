@@ -2,7 +2,9 @@
  *
  * A short message is one EAGER packet, paid for with the sender's credit. Any other begins as an OFFER. Once that is
  * matched, the receiver either has or fetches the data and answers DONE, or answers ACCEPT to have it sent: in DATA
- * packets, or by the fabric under a tag. */
+ * packets, or by the fabric under a tag. When DATA packets on a node stop coming, the receiver fetches the rest and
+ * answers DONE after all. Those two can cross, so the `tag` of each is the offer's serial, and a late one is dropped.
+ */
 #pragma once
 
 #include "base/packet.h"
@@ -35,13 +37,14 @@ enum offer_kind {
     OFFER_PLAIN,
     OFFER_ENCLOSED,   /* a short synchronous message */
     OFFER_CONTIGUOUS, /* the data can be sent under a tag */
-    OFFER_READABLE,   /* or read at `place` */
+    OFFER_READABLE,   /* or read at `place`; on a node, only that */
 };
 
 struct offer {
     int64_t bytes;
     uint32_t transfer, kind;
     struct remote_address place;
+    uint32_t serial;
 };
 
 enum acceptance_kind { ACCEPT_PACKETS, ACCEPT_TAGGED };

@@ -1,23 +1,36 @@
 /* Messages that move only once they are matched. protocol.h tells the story. */
+#include "base/clock.h"
 #include "base/memory.h"
 #include "core/events.h"
 #include "core/lane.h"
 #include "runtime/runtime.h"
+#include "shm/single_copy.h"
 
 /* On a node a stream goes in pieces that both cores' caches hold, so that they copy side by side. */
 enum { STREAM_PIECE = 16 << 10 };
+
+/* A sender that is silent for this long has left. Its receiver then fetches the data, from the end, so much in a turn.
+ */
+#define LONGEST_SILENCE (10 * MICROSECOND)
+enum { FETCHED_AT_ONCE = 256 << 10 };
 
 /* One end of a rendezvous. Packets name it by its number, which is safe to look up. */
 struct transfer {
     struct request *request;
     struct peer *peer;
     enum { TRANSFER_OFFERED, TRANSFER_STREAMING_OUT, TRANSFER_STREAMING_IN, TRANSFER_IN_FABRIC } state;
-    uint32_t number, peers_number;
+    uint32_t number, peers_number, serial;
     MPI_Count bytes, moved;
     struct list link;    /* among the lane's streams */
     struct list of_peer; /* and the peer's transfers */
     struct tally tally;
     struct region *region;
+
+    /* Of a stream that its receiver can fetch */
+    uintptr_t source;
+    MPI_Count fetched;
+    uint32_t packets_heard;
+    int64_t silent_since;
 };
 
 static struct transfer *transfer_new(struct request *request, struct peer *peer, MPI_Count bytes)
@@ -25,6 +38,7 @@ static struct transfer *transfer_new(struct request *request, struct peer *peer,
     struct transfer *transfer = memory_allocate(sizeof *transfer);
 
     *transfer = (struct transfer){.request = request, .peer = peer, .bytes = bytes};
+    list_init(&transfer->link);
     transfer->number = slots_add(&peer->lane->transfers, transfer);
     list_append(&peer->transfers, &transfer->of_peer);
     return transfer;
@@ -34,7 +48,7 @@ static void finish(struct transfer *transfer, int err)
 {
     struct request *request = transfer->request;
 
-    if (transfer->state == TRANSFER_STREAMING_OUT) list_remove(&transfer->link);
+    list_remove(&transfer->link);
     if (transfer->region) ofi_deregister(transfer->region);
     slots_remove(&request->lane->transfers, transfer->number);
     list_remove(&transfer->of_peer);
@@ -57,9 +71,9 @@ static void enter_fabric(struct transfer *transfer, void (*drained)(struct tally
     transfer->tally = (struct tally){.pending = 1, .drained = drained};
 }
 
-static void send_done(struct peer *peer, uint32_t peers_number)
+static void send_done(struct peer *peer, uint32_t peers_number, uint32_t serial)
 {
-    peer_send(peer, (struct packet_head){.kind = PACKET_DONE, .context = peers_number}, (struct payload){0}, NULL);
+    peer_send(peer, (struct packet_head){PACKET_DONE, peers_number, .tag = (int32_t)serial}, (struct payload){0}, NULL);
 }
 
 /* ---- The sender ---- */
@@ -70,7 +84,12 @@ static enum offer_kind choose_offer(struct transfer *transfer, struct remote_add
     const struct buffer *data = &transfer->request->data;
     const struct peer *peer = transfer->peer;
 
-    if (peer->near || !buffer_is_one_run(data) || transfer->bytes <= peer->eager_limit_when_clear) return OFFER_PLAIN;
+    if (!buffer_is_one_run(data)) return OFFER_PLAIN;
+    if (peer->near) {
+        place->address = (uintptr_t)buffer_start(data);
+        return OFFER_READABLE;
+    }
+    if (transfer->bytes <= peer->eager_limit_when_clear) return OFFER_PLAIN;
     if (!ofi_abilities(peer->lane->fabric)->bulk_by_read) return OFFER_CONTIGUOUS;
     return ofi_register(peer->lane->fabric, buffer_start(data), transfer->bytes, REGION_OFFERED, &transfer->region,
                         place)
@@ -82,17 +101,29 @@ struct offer rendezvous_begin(struct request *send, struct peer *peer, bool encl
 {
     const struct partner *to = &send->partner;
     struct transfer *transfer = transfer_new(send, peer, buffer_size(&send->data));
-    struct offer offer = {.bytes = transfer->bytes, .transfer = transfer->number};
+    struct offer offer = {.bytes = transfer->bytes, .transfer = transfer->number, .serial = send->number};
 
+    transfer->serial = offer.serial;
     offer.kind = enclose ? OFFER_ENCLOSED : choose_offer(transfer, &offer.place);
     EVENT(EVENT_RENDEZVOUS_OFFERED, to->comm, to->channel, to->rank, to->tag, offer.bytes);
     return offer;
 }
 
+bool rendezvous_needs_sender(struct peer *peer, const struct buffer *data)
+{
+    if (peer->process == job.rank) return false;
+    if (!buffer_is_one_run(data)) return true;
+    if (peer->near) return !single_copy_works(&peer->shm);
+
+    const struct ofi_abilities *abilities = ofi_abilities(peer->lane->fabric);
+    return !abilities->bulk_by_read || !abilities->works_unattended ||
+           buffer_size(data) <= peer->eager_limit_when_clear;
+}
+
 static bool send_stream(struct transfer *transfer)
 {
     struct peer *peer = transfer->peer;
-    struct packet_head head = {.kind = PACKET_DATA, .context = transfer->peers_number};
+    struct packet_head head = {PACKET_DATA, transfer->peers_number, .tag = (int32_t)transfer->serial};
     MPI_Count piece = peer->near ? MIN(STREAM_PIECE, peer->packet_limit / 2) : peer->packet_limit;
     MPI_Count before = transfer->moved;
 
@@ -105,14 +136,6 @@ static bool send_stream(struct transfer *transfer)
     }
     finish(transfer, MPI_SUCCESS);
     return true;
-}
-
-bool rendezvous_send_streams(struct lane *lane)
-{
-    bool moved = false;
-
-    list_for_each_safe(link, &lane->streams) moved |= send_stream(CONTAINER_OF(link, struct transfer, link));
-    return moved;
 }
 
 static bool take_acceptance(struct transfer *transfer, const struct acceptance *acceptance, size_t length)
@@ -141,7 +164,7 @@ static bool take_acceptance(struct transfer *transfer, const struct acceptance *
 static void ask_for_data(struct transfer *transfer, enum acceptance_kind kind, uint64_t tag)
 {
     struct acceptance acceptance = {transfer->bytes, transfer->number, kind, tag};
-    struct packet_head head = {.kind = PACKET_ACCEPT, .context = transfer->peers_number};
+    struct packet_head head = {PACKET_ACCEPT, transfer->peers_number, .tag = (int32_t)transfer->serial};
 
     if (kind == ACCEPT_PACKETS) transfer->state = TRANSFER_STREAMING_IN;
     peer_send(transfer->peer, head, PAYLOAD_OF(acceptance), NULL);
@@ -156,7 +179,7 @@ static void finish_reading(struct tally *tally)
         ask_for_data(transfer, ACCEPT_PACKETS, 0);
         return;
     }
-    send_done(transfer->peer, transfer->peers_number);
+    send_done(transfer->peer, transfer->peers_number, transfer->serial);
     finish(transfer, MPI_SUCCESS);
 }
 
@@ -175,6 +198,58 @@ static void fetch(struct transfer *transfer, const struct offer *offer)
     else
         ask_for_data(transfer, ACCEPT_PACKETS, 0);
     if (transfer->state == TRANSFER_IN_FABRIC) tally_count_off(&transfer->tally, MPI_SUCCESS);
+}
+
+static void watch_stream(struct transfer *transfer, uintptr_t source)
+{
+    transfer->source = source;
+    list_append(&transfer->peer->lane->streams, &transfer->link);
+}
+
+static bool has_sender_left(struct transfer *transfer)
+{
+    uint32_t packets = transfer->peer->shm.in.ring.cells;
+
+    if (!transfer->silent_since || packets != transfer->packets_heard) {
+        transfer->packets_heard = packets;
+        transfer->silent_since = clock_now();
+        return false;
+    }
+    return clock_now() - transfer->silent_since > LONGEST_SILENCE;
+}
+
+static bool fetch_from_end(struct transfer *transfer)
+{
+    const struct buffer *data = &transfer->request->data;
+    MPI_Count end = transfer->bytes - transfer->fetched, bytes = MIN(end - transfer->moved, FETCHED_AT_ONCE);
+    char *scratch = buffer_is_one_run(data) ? NULL : memory_allocate(bytes);
+    bool worked = single_copy_read(&transfer->peer->shm, transfer->source + end - bytes,
+                                   scratch ? scratch : (char *)buffer_start(data) + end - bytes, bytes);
+
+    if (worked && scratch) buffer_unpack(data, end - bytes, scratch, bytes);
+    if (worked) transfer->fetched += bytes;
+    free(scratch);
+    return worked;
+}
+
+/* The sender may have come back, finished and reused its buffer during a fetch. Then all its packets are in the ring,
+ * and they overwrite what was fetched. So that counts only once the ring is seen to be empty. */
+static bool fetch_if_abandoned(struct transfer *transfer)
+{
+    struct peer *peer = transfer->peer;
+    bool fetches = transfer->moved + transfer->fetched < transfer->bytes && has_sender_left(transfer);
+
+    if (fetches && !fetch_from_end(transfer)) {
+        list_remove(&transfer->link);
+        list_init(&transfer->link);
+        return false;
+    }
+    if (transfer->moved + transfer->fetched < transfer->bytes) return fetches;
+    atomic_thread_fence(memory_order_acquire);
+    if (peer->shm.in.ring.ring && link_peek(&peer->shm)) return fetches;
+    send_done(peer, transfer->peers_number, transfer->serial);
+    finish(transfer, MPI_SUCCESS);
+    return true;
 }
 
 static struct transfer *find(const struct peer *peer, uint32_t number)
@@ -199,10 +274,12 @@ void rendezvous_answer(struct request *receive, struct peer *peer, const struct 
     } else if (receive->bytes) {
         struct transfer *transfer = transfer_new(receive, peer, receive->bytes);
         transfer->peers_number = offer->transfer;
+        transfer->serial = offer->serial;
+        if (peer->near && offer->kind == OFFER_READABLE) watch_stream(transfer, offer->place.address);
         fetch(transfer, offer);
         return;
     }
-    send_done(peer, offer->transfer);
+    send_done(peer, offer->transfer, offer->serial);
     request_complete(receive, MPI_SUCCESS);
 }
 
@@ -220,7 +297,8 @@ static bool take_data(struct transfer *transfer, const void *payload, size_t len
 static bool advance(struct transfer *transfer, uint32_t kind, const void *payload, size_t length)
 {
     if (kind == PACKET_DATA) return transfer->state == TRANSFER_STREAMING_IN && take_data(transfer, payload, length);
-    if (transfer->state != TRANSFER_OFFERED) return false;
+    if (transfer->state != TRANSFER_OFFERED && (kind != PACKET_DONE || transfer->state != TRANSFER_STREAMING_OUT))
+        return false;
     if (kind == PACKET_ACCEPT) return take_acceptance(transfer, payload, length);
     finish(transfer, MPI_SUCCESS);
     return true;
@@ -230,8 +308,19 @@ void rendezvous_continue(struct peer *peer, struct packet_head head, const void 
 {
     struct transfer *transfer = find(peer, head.context);
 
-    if (!transfer || !advance(transfer, head.kind, payload, length))
-        peer_violates(peer, "a packet that fits no transfer");
+    if (transfer && transfer->serial == (uint32_t)head.tag && advance(transfer, head.kind, payload, length)) return;
+    if (!peer->near || head.kind == PACKET_ACCEPT) peer_violates(peer, "a packet that fits no transfer");
+}
+
+bool rendezvous_tend_streams(struct lane *lane)
+{
+    bool moved = false;
+
+    list_for_each_safe(link, &lane->streams) {
+        struct transfer *transfer = CONTAINER_OF(link, struct transfer, link);
+        moved |= transfer->state == TRANSFER_STREAMING_OUT ? send_stream(transfer) : fetch_if_abandoned(transfer);
+    }
+    return moved;
 }
 
 void rendezvous_withdraw(struct peer *peer, uint32_t number)

@@ -44,7 +44,7 @@ static ALWAYS_INLINE struct request *allocate(struct lane *lane, const struct re
     request->then = NULL;
     request->owner = NULL;
     request->stage = STAGE_NONE;
-    request->abandoned = request->cancelling = request->then_is_due = false;
+    request->abandoned = request->cancelling = request->then_is_due = request->is_duty = false;
     return request;
 }
 

@@ -19,6 +19,8 @@ struct request_class {
     bool keeps_to_lane;               /* these, and its `then`, need only the lock of its communicator's lane */
 };
 
+extern const struct request_class send_class, receive_class;
+
 enum request_state { REQUEST_PENDING, REQUEST_COMPLETE, REQUEST_INACTIVE /* persistent, between rounds */ };
 
 enum send_mode { SEND_STANDARD, SEND_SYNCHRONOUS };
@@ -61,7 +63,7 @@ struct request {
     /* The engine's own */
     struct lane *lane;
     enum request_stage { STAGE_NONE, STAGE_POSTED, STAGE_SENDING, STAGE_HELD, STAGE_SENT } stage;
-    bool abandoned, cancelling, then_is_due;
+    bool abandoned, cancelling, then_is_due, is_duty;
     uint32_t number; /* which of the messages to its peer a send is */
     int mark;        /* the observer's, in a receive */
     struct match_entry match;

@@ -29,7 +29,7 @@ static bool visit(unsigned lanes)
 
     for_each_lane(lane)
     {
-        if (!(lanes & 1U << lane->number) || !lock_try_part(lane->number)) continue;
+        if (!(lanes & 1U << lane->number) || !lock_try(lane->number)) continue;
         happened |= lane_poll(lane);
         lock_switch(LOCK_NONE);
     }

@@ -1,4 +1,5 @@
 /* Sending messages: the choice between an eager packet and a rendezvous. */
+#include "core/deputy.h"
 #include "core/lane.h"
 
 static ALWAYS_INLINE struct packet_head head_of(const struct partner *to, enum packet_kind kind)
@@ -28,6 +29,8 @@ static ALWAYS_INLINE struct peer *send_at_once(const struct partner *to, const s
 
 void send_finish(struct request *request, int error)
 {
+    if (request->is_duty) deputy_count_duty(-1);
+    request->is_duty = false;
     request->stage = STAGE_SENT;
     request->error = error;
     if (likely(!request->cancelling)) request_complete(request, error);
@@ -62,6 +65,16 @@ static NOINLINE void send_by_request(struct request *request, enum send_mode mod
               (struct payload){&offer, sizeof offer, &request->data, 0, enclose ? bytes : 0}, NULL);
 }
 
+static NOINLINE void send_in_background(struct request *request, enum send_mode mode)
+{
+    send_by_request(request, mode);
+    if (!request_is_pending(request)) return;
+
+    struct peer *peer = request->lane->peers[partner_process(&request->partner)];
+    request->is_duty = !list_is_empty(&peer->backlog) || rendezvous_needs_sender(peer, &request->data);
+    if (request->is_duty) deputy_count_duty(1);
+}
+
 bool device_try_send(const struct partner *to, const struct buffer *data)
 {
     return send_at_once(to, data);
@@ -77,7 +90,7 @@ FAST_PATH struct request *device_isend(const struct partner *to, const struct bu
         request->stage = STAGE_SENT;
         request->number = peer->messages_sent - 1;
     } else {
-        send_by_request(request, mode);
+        send_in_background(request, mode);
     }
     return request;
 }

@@ -1,8 +1,6 @@
 /* How a process waits: it spins while an answer is likely, then yields its core, then naps. */
 #include "base/clock.h"
-#include "base/error.h"
 #include "base/lock.h"
-#include "base/thread.h"
 #include "core/lane.h"
 #include "runtime/runtime.h"
 
@@ -22,7 +20,6 @@ static const struct patience on_node = {2000, 500 * MICROSECOND, 8, 10 * MILLISE
 static const struct patience among_lanes = {2000, 500 * MICROSECOND, 64, MILLISECOND};
 static const struct patience on_fabric = {200, 10 * MILLISECOND, 64, MILLISECOND};
 static const struct patience crowded = {0, 2 * MILLISECOND, 8, 10 * MILLISECOND};
-static const struct patience in_background = {0, 50 * MICROSECOND, 8, 200 * MICROSECOND};
 
 #define PAUSE_OF_OBSERVER (20 * MILLISECOND)
 
@@ -90,22 +87,24 @@ static bool nap(struct lane *lane, int64_t nanoseconds)
 static NOINLINE void give_way(struct waiter *waiter, const struct patience *patience)
 {
     int64_t now = clock_now();
-    bool background = patience == &in_background;
 
     if (!waiter->idle_since) waiter->idle_since = now;
 
     int64_t idle = now - waiter->idle_since;
-    if (idle >= MILLISECOND && wait_observer && !background) observe(waiter, now);
+    if (idle >= MILLISECOND && wait_observer) observe(waiter, now);
 
     struct lane *lane = lane_to_nap_on(waiter);
-    if (idle < patience->yield_for || (lane->fabric && ofi_needs_polling(lane->fabric) && !background))
+    if (idle < patience->yield_for || (lane->fabric && ofi_needs_polling(lane->fabric)))
         yield_core();
     else if (nap(lane, MIN(idle / patience->nap_fraction, patience->longest_nap)))
         waiter->idle_since = 0;
 }
 
-static ALWAYS_INLINE void block(struct waiter *waiter, const struct patience *patience)
+void device_block(struct waiter *waiter)
 {
+    const struct patience *near = likely(device.lane_count == 1) ? &on_node : &among_lanes;
+    const struct patience *patience = device_shares_core() ? &crowded : device.lanes->fabric ? &on_fabric : near;
+
     if (device_poll()) {
         waiter->idle_turns = 0;
         waiter->idle_since = 0;
@@ -115,13 +114,6 @@ static ALWAYS_INLINE void block(struct waiter *waiter, const struct patience *pa
         give_way(waiter, patience);
     }
     if (unlikely(lock_is_wanted())) lock_yield();
-}
-
-void device_block(struct waiter *waiter)
-{
-    const struct patience *near = likely(device.lane_count == 1) ? &on_node : &among_lanes;
-
-    block(waiter, device_shares_core() ? &crowded : device.lanes->fabric ? &on_fabric : near);
 }
 
 void device_test(void)
@@ -140,38 +132,4 @@ int device_wait(struct request *request)
 {
     if (request_is_pending(request)) block_on(request);
     return request->error;
-}
-
-/* ---- The progress thread ---- */
-
-static pthread_t progress_thread;
-static bool progress_thread_runs;
-
-static void *make_progress(void *unused)
-{
-    struct waiter waiter = {0};
-
-    lock_switch(0);
-    while (progress_thread_runs) block(&waiter, &in_background);
-    lock_switch(LOCK_NONE);
-    return NULL;
-}
-
-int device_start_progress_thread(void)
-{
-    if (progress_thread_runs) return MPI_SUCCESS;
-    progress_thread_runs = true;
-
-    int error = thread_start(&progress_thread, make_progress);
-    if (!error) return MPI_SUCCESS;
-    progress_thread_runs = false;
-    return error_new(MPI_ERR_OTHER, "cannot start the progress thread: %s\nUnset WEFT_PROGRESS_THREAD.",
-                     strerror(error));
-}
-
-void device_stop_progress_thread(void)
-{
-    if (!progress_thread_runs) return;
-    progress_thread_runs = false;
-    UNLOCKED(pthread_join(progress_thread, NULL));
 }

@@ -1,6 +1,8 @@
 /* A thread inherits its name from the one that starts it, so the mark is the end of a name. */
 #include "diagnose/threads.h"
 
+#include "base/thread.h"
+
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -8,8 +10,6 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
-
-#define MARK ":weft"
 
 enum { NAME_SIZE = 16 };
 
@@ -21,7 +21,7 @@ void threads_begin_marking(void)
     char marked[NAME_SIZE];
 
     prctl(PR_GET_NAME, own_name);
-    snprintf(marked, sizeof marked, "%.*s" MARK, (int)(NAME_SIZE - sizeof MARK), own_name);
+    snprintf(marked, sizeof marked, "%.*s" THREAD_MARK, (int)(NAME_SIZE - sizeof THREAD_MARK), own_name);
     prctl(PR_SET_NAME, marked);
 }
 
@@ -38,7 +38,7 @@ static bool is_marked(DIR *tasks, const char *id)
     int descriptor = openat(dirfd(tasks), path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) return false;
 
-    bool marked = read(descriptor, name, NAME_SIZE) > 0 && strstr(name, MARK "\n");
+    bool marked = read(descriptor, name, NAME_SIZE) > 0 && strstr(name, THREAD_MARK "\n");
     close(descriptor);
     return marked;
 }

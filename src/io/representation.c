@@ -4,6 +4,7 @@
 #include "base/lock.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "core/deputy.h"
 #include "datatype/representation.h"
 
 #include <inttypes.h>
@@ -172,6 +173,7 @@ int conversion_begin(struct conversion *conversion, const struct representation 
 
     *conversion = (struct conversion){.representation = representation, .data = *data};
     object_retain(data->type);
+    if (representation->kind == REPRESENTATION_USER) deputy_count_restraint(1);
     *stored = *data;
     if (!buffer_size(data) || (representation->kind != REPRESENTATION_EXTERNAL32 && !function)) return MPI_SUCCESS;
     err = make_room(conversion, stored);
@@ -193,6 +195,8 @@ int conversion_end(struct conversion *conversion, bool were_read, MPI_Count move
                        : convert_from_external32(conversion, &prefix);
     }
     *bytes = err ? 0 : prefix.memory_bytes;
+    if (conversion->representation && conversion->representation->kind == REPRESENTATION_USER)
+        deputy_count_restraint(-1);
     free(conversion->stored);
     object_release(conversion->data.type);
     return err;

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "comm/create.h"
+#include "core/deputy.h"
 #include "object/attribute.h"
 #include "rma/assemble.h"
 #include "rma/attached.h"
@@ -32,6 +33,7 @@ static void destroy_window(struct object *object)
 {
     struct window *window = CONTAINER_OF(object, struct window, holder.object);
 
+    if (window->is_duty) deputy_count_duty(-1);
     lock_drop_claims(window);
     targets_close(window);
     if (window->attachments) attachments_free(window->attachments);
@@ -77,6 +79,8 @@ int window_create(struct comm *comm, int flavor, void *base, MPI_Aint size, MPI_
     struct window *window = new_window(private_comm, flavor, hints);
     window->narrow_unit = unit > INT_MAX ? MPI_UNDEFINED : (int)unit;
     err = window_assemble(window, base, (struct extent){size, unit});
+    window->is_duty = !window->all_mapped;
+    if (window->is_duty) deputy_count_duty(1);
     if (err)
         object_release(window);
     else

@@ -75,6 +75,7 @@ struct window {
     enum hold hold_on_all; /* under MPI_Win_lock_all */
     enum atomics atomics;
     bool all_mapped;
+    bool is_duty;         /* of the progress thread */
     bool paces_updates;   /* some target may have to postpone them */
     bool writes_go_ahead; /* this epoch ends with a message that follows its writes */
     unsigned calls_until_poll;

@@ -27,6 +27,7 @@ struct shm_link {
         struct mailbox *own;
         struct mailbox_memory *theirs; /* without its outbox */
         int pid;                       /* for copies by the kernel, or 0 where they cannot be made */
+        bool has_tried_copying;
     } out;
     struct way_in {
         struct ring_end ring;

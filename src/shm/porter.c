@@ -205,7 +205,7 @@ int porter_start(void)
     porter.realm = find_realm();
     porter.is_stopping = false;
     pthread_atfork(NULL, NULL, close_door);
-    if (!(errno = thread_start(&porter.thread, serve))) return MPI_SUCCESS;
+    if (!(errno = thread_start(&porter.thread, "porter", serve))) return MPI_SUCCESS;
 
     int err = segment_error("start a thread");
     close_door();

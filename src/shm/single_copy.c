@@ -30,3 +30,10 @@ bool single_copy_write(struct shm_link *link, uintptr_t remote, const void *loca
 {
     return copy(process_vm_writev, link, remote, (void *)local, bytes);
 }
+
+bool single_copy_works(struct shm_link *link)
+{
+    if (!link->out.has_tried_copying) single_copy_read(link, 0, &(char){0}, 1);
+    link->out.has_tried_copying = true;
+    return settings.single_copy && link->out.pid;
+}

@@ -1,0 +1,43 @@
+/* The progress thread: a deputy that serves the lanes while the program computes.
+ *
+ * It is summoned when a call leaves something behind that other ranks may wait for, and retires once there has been
+ * nothing of the kind for a second. In between, calls take the lock. */
+#pragma once
+
+#include "base/compiler.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+/* The choices of WEFT_PROGRESS_THREAD. */
+enum { DEPUTY_OFF, DEPUTY_ON, DEPUTY_AUTO };
+
+extern atomic_int deputy_duties, deputy_restraints;
+
+/* Counts, or with -1 counts off, something that moves only while this process polls. */
+static inline void deputy_count_duty(int change)
+{
+    deputy_duties += change;
+}
+
+/* The same for something that will call the program back. The program expects that in a thread of its own, so a deputy
+ * that it has not asked for stands still meanwhile. */
+static inline void deputy_count_restraint(int change)
+{
+    deputy_restraints += change;
+}
+
+/* `guard` is told whether calls must take the lock for the deputy's sake. */
+void deputy_on_presence(void (*guard)(bool is_present));
+
+/* As MPI opens, and closes. */
+int deputy_open(void);
+void deputy_close(void);
+
+void deputy_summon(void);
+
+/* The last thing that a call does, since it may have begun without the lock. */
+static inline void deputy_summon_if_needed(void)
+{
+    if (unlikely(atomic_load_explicit(&deputy_duties, memory_order_relaxed))) deputy_summon();
+}
