@@ -6,6 +6,7 @@
 
 #include <float.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdio.h>
 
 _Static_assert(sizeof(long) == 8 && sizeof(wchar_t) == 4 && sizeof(long double) == 16, "the table is for LP64");
@@ -136,6 +137,7 @@ static struct datatype *find_made(const struct recipe *recipe)
 static struct datatype *make_permanent(struct datatype *type)
 {
     type->permanent = true;
+    type->object.counting = NOT_COUNTED;
     datatype_commit(type);
     made = memory_resize(made, made_count + 1, sizeof *made);
     return made[made_count++] = type;
@@ -161,16 +163,21 @@ static enum family family_of(const struct datatype *type)
     return type->permanent && type->element->basic ? type->element->basic->family : FAMILY_NONE;
 }
 
+/* The target of an accumulate makes the pair that it names, and several lanes may be doing that. */
 struct datatype *datatype_pair(struct datatype *value, struct datatype *index)
 {
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     struct datatype *parts[] = {value, index};
     struct recipe recipe = recipe_of_pair(parts);
-    struct datatype *pair = find_made(&recipe);
     bool ordered = family_of(value) == FAMILY_INTEGER || family_of(value) == FAMILY_REAL;
 
-    if (pair || !ordered || family_of(index) != FAMILY_INTEGER) return pair;
-    pair = make_pair(value, index);
-    return pair ? make_permanent(pair) : NULL;
+    pthread_mutex_lock(&mutex);
+
+    struct datatype *pair = find_made(&recipe);
+    if (!pair && ordered && family_of(index) == FAMILY_INTEGER && (pair = make_pair(value, index)))
+        make_permanent(pair);
+    pthread_mutex_unlock(&mutex);
+    return pair;
 }
 
 int datatype_of_kind(int combiner, int precision, int range, struct datatype **type)

@@ -137,6 +137,43 @@ static void each_thread_has_a_window(void)
     for (int i = 0; i < THREADS; i++) MPI_Win_free(&windows[i]);
 }
 
+struct located {
+    int64_t value, index;
+};
+
+/* Rank 0 never asks for these types, and makes each when an accumulate first names it. */
+static void *locate_the_highest(void *argument)
+{
+    MPI_Datatype wide[THREADS] = {MPI_INT64_T, MPI_UINT64_T, MPI_LONG_LONG, MPI_UNSIGNED_LONG_LONG}, type;
+    int thread = (int)(intptr_t)argument;
+
+    for (int i = 0; i < THREADS; i++) {
+        struct located own = {10 * thread + world_rank, world_rank};
+
+        if (world_rank > 0) MPI_Type_get_value_index(wide[thread], wide[i], &type);
+        MPI_Win_fence(0, windows[thread]);
+        if (world_rank > 0) MPI_Accumulate(&own, 1, type, 0, i, 1, type, MPI_MAXLOC, windows[thread]);
+        MPI_Win_fence(0, windows[thread]);
+    }
+    return NULL;
+}
+
+static void targets_learn_of_pairs_side_by_side(void)
+{
+    static struct located highest[THREADS][THREADS];
+
+    for (int i = 0; i < THREADS; i++)
+        MPI_Win_create(highest[i], sizeof *highest, sizeof **highest, MPI_INFO_NULL, WORLD, &windows[i]);
+    in_threads(locate_the_highest);
+    for (int thread = 0; thread < THREADS; thread++) {
+        for (int i = 0; i < THREADS && world_rank == 0; i++) {
+            EXPECT_EQUAL(highest[thread][i].value, 10 * thread + world_size - 1);
+            EXPECT_EQUAL(highest[thread][i].index, world_size - 1);
+        }
+        MPI_Win_free(&windows[thread]);
+    }
+}
+
 /* ---- One thread, several lanes ---- */
 
 static void a_wait_on_one_communicator_moves_the_others(void)
@@ -171,4 +208,4 @@ __attribute__((constructor)) static void give_one_rank_fewer(void)
 
 TEST_MAIN(MPI_THREAD_MULTIPLE, CASE(a_call_on_one_communicator_does_not_stop_another),
           CASE(types_operations_and_the_buffer_serve_all), CASE(each_thread_has_a_window),
-          CASE(a_wait_on_one_communicator_moves_the_others))
+          CASE(targets_learn_of_pairs_side_by_side), CASE(a_wait_on_one_communicator_moves_the_others))
