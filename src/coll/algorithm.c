@@ -10,7 +10,7 @@
 
 /* In the order of enum algorithm. */
 static const char algorithm_names[] =
-    "auto|nodes|shared|allreduce|binomial|bruck|chain|dissemination|doubling|halving|linear|pairwise|ring|scatter";
+    "auto|nodes|rails|shared|allreduce|binomial|bruck|chain|dissemination|doubling|halving|linear|pairwise|ring|scatter";
 
 static const struct {
     const char *name, *algorithms;
@@ -18,7 +18,7 @@ static const struct {
     [COLL_BARRIER] = {"barrier", "auto|dissemination|shared"},
     [COLL_BCAST] = {"bcast", "auto|binomial|scatter|shared"},
     [COLL_REDUCE] = {"reduce", "auto|binomial|halving|pairwise|shared"},
-    [COLL_ALLREDUCE] = {"allreduce", "auto|doubling|halving|pairwise|shared"},
+    [COLL_ALLREDUCE] = {"allreduce", "auto|doubling|halving|pairwise|rails|shared"},
     [COLL_REDUCE_SCATTER] = {"reduce_scatter", "auto|allreduce|halving|pairwise|shared"},
     [COLL_ALLGATHER] = {"allgather", "auto|bruck|ring|shared"},
     [COLL_ALLTOALL] = {"alltoall", "auto|bruck|nodes|pairwise|shared"},

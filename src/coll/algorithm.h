@@ -5,7 +5,8 @@
 
 enum algorithm {
     ALGORITHM_AUTO,
-    ALGORITHM_NODES, /* these two leave the choice of a message algorithm open */
+    ALGORITHM_NODES, /* these three leave the choice of a message algorithm open */
+    ALGORITHM_RAILS,
     ALGORITHM_SHARED,
     ALGORITHM_ALLREDUCE,
     ALGORITHM_BINOMIAL,

@@ -1,4 +1,5 @@
-/* Collectives in tiers: the ranks of each node work together, and one of them speaks for it to the other nodes. */
+/* Collectives in tiers: the ranks of each node work together, and one of them speaks for it to the other nodes.
+ * On rails each speaks for a share of the data. */
 #include "coll/arena.h"
 #include "coll/build.h"
 
@@ -75,6 +76,7 @@ struct passage {
     struct buffer input;
     const struct buffer *result; /* NULL on a rank that gets none */
     int segments;
+    bool is_on_rails;
 };
 
 static struct buffer segment_of(const struct passage *passage, const struct buffer *whole, int segment)
@@ -84,10 +86,30 @@ static struct buffer segment_of(const struct passage *passage, const struct buff
     return buffer_slice(whole, begin, even_cut(whole->count, passage->segments, segment + 1) - begin);
 }
 
+static struct buffer reduce_to_share(const struct passage *passage, struct buffer input)
+{
+    const struct team *node = passage->node;
+    struct blocks shares = schedule_even_blocks(passage->schedule, input, node->size);
+    struct buffer sum = schedule_scratch(passage->schedule, blocks_count(&shares, node->rank), input.type);
+
+    build_reduce_scatter(passage->schedule, node, &shares, sum, choose_reduction(COLL_ALLREDUCE, node->size, &input));
+    return sum;
+}
+
+/* The part of a result that this rank's way across gives. */
+static struct buffer own_part(const struct passage *passage, struct buffer result)
+{
+    if (!passage->is_on_rails) return result;
+
+    struct blocks shares = schedule_even_blocks(passage->schedule, result, passage->node->size);
+    return blocks_at(&shares, passage->node->rank);
+}
+
 /* Returns where the leader has the node's part. */
 static struct buffer go_up(const struct passage *passage, struct buffer input, const struct buffer *result)
 {
     if (passage->kind == COLL_BCAST) return input;
+    if (passage->is_on_rails) return reduce_to_share(passage, input);
     return build_reduce_on_node(passage->schedule, passage->node, input, result, passage->tiers.node_root);
 }
 
@@ -101,13 +123,21 @@ static void go_across(const struct passage *passage, struct buffer part, const s
     else if (passage->kind == COLL_REDUCE)
         build_reduce(schedule, leaders, part, result, passage->tiers.leaders_root);
     else
-        build_allreduce(schedule, leaders, part, *result, choose_reduction(COLL_ALLREDUCE, leaders->size, &part));
+        build_allreduce(schedule, leaders, part, own_part(passage, *result),
+                        choose_reduction(COLL_ALLREDUCE, leaders->size, &part));
 }
 
 static void go_down(const struct passage *passage, struct buffer result)
 {
-    if (passage->kind != COLL_REDUCE)
-        build_bcast_on_node(passage->schedule, passage->node, result, passage->tiers.node_root);
+    const struct team *node = passage->node;
+
+    if (passage->is_on_rails) {
+        struct blocks shares = schedule_even_blocks(passage->schedule, result, node->size);
+
+        build_allgather(passage->schedule, node, &shares, NOBODY, choose_allgather(node->size, buffer_size(&result)));
+    } else if (passage->kind != COLL_REDUCE) {
+        build_bcast_on_node(passage->schedule, node, result, passage->tiers.node_root);
+    }
 }
 
 /* While segment i goes across, segment i - 1 goes down and segment i + 1 up. */
@@ -142,12 +172,30 @@ static int segments_for(const struct placement *placement, const struct buffer *
     return (int)MIN(MIN(buffer_size(data) / least, MOST_SEGMENTS), data->count);
 }
 
+/* A node that is too big for a flat arena has no quick way to bring long data to one rank. */
+static bool rails_pay(const struct placement *placement, const struct buffer *input)
+{
+    int each = placement->all.size / placement->leaders.size;
+
+    return forced_algorithms[COLL_ALLREDUCE] == ALGORITHM_RAILS ||
+           (each > FLAT_MOST_RANKS && buffer_size(input) > SMALL_CELL_BYTES);
+}
+
 static void pass_through(struct schedule *schedule, const struct placement *placement, enum collective_kind kind,
                          struct buffer input, const struct buffer *result, int root)
 {
     struct passage passage = {schedule, &placement->node, placement_tiers(placement, root), kind,
-                              input,    result,           segments_for(placement, &input)};
+                              input,    result,           segments_for(placement, &input),  false};
+    struct team rail;
 
+    if (kind == COLL_ALLREDUCE && placement->tiered && rails_pay(placement, &input) &&
+        placement_rail(placement, &rail)) {
+        struct buffer share = buffer_slice(&input, 0, input.count / placement->node.size);
+
+        passage.tiers = (struct tiers){.leaders = rail, .leads = true};
+        passage.segments = segments_for(placement, &share);
+        passage.is_on_rails = true;
+    }
     if (passage.segments > 1) {
         pass_in_segments(&passage);
         return;

@@ -10,8 +10,9 @@ weft_mpi_test(collectives RANKS 7 ROUTES mixed VARIANT reproducible ENVIRONMENT 
 weft_mpi_test(collectives RANKS 128 ROUTES node ARGUMENTS a_large_world sums_have_the_documented_bits)
 weft_mpi_test(collectives RANKS 36 ROUTES node VARIANT big_and_small_node ARGUMENTS a_large_world sums_have_the_documented_bits
               ENVIRONMENT WEFT_NODE_SIZE=34 FI_PROVIDER=tcp)
-weft_mpi_test(collectives RANKS 9 ROUTES node VARIANT bundles ARGUMENTS intracommunicators
-              ENVIRONMENT WEFT_NODE_SIZE=3 FI_PROVIDER=tcp WEFT_COLL_ALGORITHM=alltoall=nodes,gather=nodes,scatter=nodes)
+weft_mpi_test(collectives RANKS 9 ROUTES node VARIANT bundles ARGUMENTS intracommunicators sums_have_the_documented_bits
+              ENVIRONMENT WEFT_NODE_SIZE=3 FI_PROVIDER=tcp
+                          WEFT_COLL_ALGORITHM=allreduce=rails,alltoall=nodes,gather=nodes,scatter=nodes)
 
 # Between them these force every algorithm.
 set(first barrier=dissemination bcast=binomial reduce=binomial allreduce=doubling reduce_scatter=allreduce allgather=bruck

@@ -14,7 +14,7 @@ ALGORITHMS = (
     "",
     "bcast=scatter,reduce=halving,allreduce=halving,reduce_scatter=halving,allgather=ring,scan=chain,exscan=chain",
     "reduce=pairwise,allreduce=pairwise,alltoall=bruck,gather=binomial,scatter=binomial",
-    "alltoall=nodes,gather=nodes,scatter=nodes",
+    "allreduce=rails,alltoall=nodes,gather=nodes,scatter=nodes",
 )
 
 

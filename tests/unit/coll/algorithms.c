@@ -23,8 +23,8 @@ static bool is_refused_with(const char *list, const char *advice)
 
 static void a_bad_name_lists_the_good_ones(void)
 {
-    CU_ASSERT(is_refused_with("bcast=scatter,allreduce=bruck", "auto|doubling|halving|pairwise|shared"));
-    CU_ASSERT(is_refused_with("allreduce", "auto|doubling|halving|pairwise|shared"));
+    CU_ASSERT(is_refused_with("bcast=scatter,allreduce=bruck", "auto|doubling|halving|pairwise|rails|shared"));
+    CU_ASSERT(is_refused_with("allreduce", "auto|doubling|halving|pairwise|rails|shared"));
     CU_ASSERT(is_refused_with("broadcast=binomial", "barrier|bcast|reduce|"));
     CU_ASSERT(is_refused_with("gatherv=linear", "|gather|scatter."));
     CU_ASSERT_EQUAL(forced_algorithms[COLL_BCAST], ALGORITHM_AUTO);

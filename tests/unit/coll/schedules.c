@@ -194,6 +194,7 @@ static void small_jobs_are_right_everywhere(void)
 {
     for (const struct promise *promise = promises; promise < promises + COUNT_OF(promises); promise++)
         check_small_jobs(promise->kind, promise->algorithm);
+    check_small_jobs(COLL_ALLREDUCE, "rails");
     check_small_jobs(COLL_ALLTOALL, "nodes");
     check_small_jobs(COLL_GATHER, "nodes");
     check_small_jobs(COLL_SCATTER, "nodes");
@@ -218,6 +219,19 @@ static void long_data_is_right_in_segments(void)
                                          .in_place = may_be_in_place(kind) && size % 2});
             check_every_rank();
         }
+    }
+}
+
+static void long_data_is_right_on_rails(void)
+{
+    for (int i = 0; i < 8; i++) {
+        int each = i < 6 ? 2 + i : 33;
+
+        enter(i < 6 ? "rails" : "auto",
+              (struct world){COLL_ALLREDUCE, (2 + i % 3) * each, .bytes = (each << 19) + random_below(&seed, 4 << 20),
+                             .node_size = each, .mapping = i % 2, .in_place = i / 2 % 2});
+        check_every_rank();
+        require(world_cost_of(world.size - 1).messages_off_node > 0, "is on no rail", world.size - 1);
     }
 }
 
@@ -372,5 +386,5 @@ UNIT_TESTS(UNIT(small_jobs_are_right_everywhere), UNIT(large_jobs_keep_their_pro
            UNIT(defaults_take_few_rounds_when_short), UNIT(defaults_move_few_bytes_when_long),
            UNIT(one_rank_speaks_for_each_node), UNIT(reproducible_reductions_ignore_placement),
            UNIT(offsets_pass_4_gib), UNIT(bundles_are_right_among_many_nodes), UNIT(long_data_is_right_in_segments),
-           UNIT(an_alltoall_has_one_partner_on_each_other_node), UNIT(the_model_gives_what_it_states),
-           UNIT(defaults_are_near_the_best_on_the_model))
+           UNIT(long_data_is_right_on_rails), UNIT(an_alltoall_has_one_partner_on_each_other_node),
+           UNIT(the_model_gives_what_it_states), UNIT(defaults_are_near_the_best_on_the_model))
