@@ -36,11 +36,11 @@ static bool is_one_realm(void)
 
 static int take_to_the_fabric(bool serves)
 {
-    int err = MPI_SUCCESS;
+    int err = lane_open_fabric(device.lanes);
 
     for_each_lane(lane)
     {
-        if (!err) err = lane_open_fabric(lane);
+        if (!err && lane_open_fabric(lane)) lanes_unite();
         for_each_peer(peer, lane) peer->has_card &= peer->connected || is_stranger(peer->process);
     }
     device.card_edition++;

@@ -24,6 +24,7 @@ enum { LARGEST_FRAGMENT = 1 << 30, LONGEST_QUEUE = 1 << 16, MOST_TRANSMITS = 409
 
 /* psm2 and opx keep what they have open in globals, without a lock. */
 static pthread_mutex_t opening_or_closing = PTHREAD_MUTEX_INITIALIZER;
+static size_t open_count;
 
 int fabric_explain(const struct fabric *fabric, int error_class, const char *what, int error, const char *cure)
 {
@@ -116,6 +117,7 @@ static void close_fabric(struct fabric *fabric)
     free(fabric->departed);
     libfabric.freeinfo(fabric->info);
     free(fabric);
+    open_count--;
 }
 
 static int open_candidate(const struct candidate *candidate, const struct ofi_options *options, struct fabric **opened)
@@ -139,6 +141,7 @@ static int open_candidate(const struct candidate *candidate, const struct ofi_op
         .receives_free = (int64_t)MIN(info->rx_attr->size, LONGEST_QUEUE),
         .transmits_free = (int64_t)MIN(info->tx_attr->size, MOST_TRANSMITS),
     };
+    open_count++;
     list_init(&fabric->links);
     list_init(&fabric->regions);
     list_init(&fabric->stalled_links);
@@ -206,6 +209,16 @@ int ofi_open(const struct ofi_options *options, struct fabric **opened, struct o
     return err;
 }
 
+/* Either would otherwise open, and fail later: rxm locks its buffers when they are first used, and two processes that
+ * wait to connect on different endpoints wait for ever. */
+static int check_room_beside(const struct fabric *first)
+{
+    if (first->traits->connects_in_send) return fabric_error(first, FI_EOPNOTSUPP, "open a further endpoint");
+    if (first->address.rxm_buffer && open_count >= libfabric.rxm_endpoints)
+        return fabric_error(first, FI_ENOMEM, "lock the buffers of a further endpoint");
+    return MPI_SUCCESS;
+}
+
 int ofi_open_beside(const struct fabric *first, const struct ofi_options *options, struct fabric **opened,
                     struct ofi_address *address)
 {
@@ -215,7 +228,8 @@ int ofi_open_beside(const struct fabric *first, const struct ofi_options *option
                              .network = first->address.network};
 
     pthread_mutex_lock(&opening_or_closing);
-    int err = open_candidate(&same, options, opened);
+    int err = check_room_beside(first);
+    if (!err) err = open_candidate(&same, options, opened);
     pthread_mutex_unlock(&opening_or_closing);
     if (!err) *address = (*opened)->address;
     return err;

@@ -25,7 +25,8 @@ enum {
     RXM_SHARED_RECEIVES = 512, /* the others of the first lot are for unexpected packets */
     PEERS_WORTH_SHARING = 32,
     PARTS_OF_LIMIT = 8,
-    TCP_MOST_SAVED = 64, /* its own default */
+    TCP_MOST_SAVED = 64,    /* its own default */
+    TCP_SAVED_INLINE = 512, /* each endpoint fills 1,024 buffers of this size, by default of 16 KiB */
 };
 
 struct libfabric libfabric;
@@ -56,9 +57,10 @@ static bool may_use_verbs(void)
     return !wanted || !*wanted || (*wanted == '^') != (strcasestr(wanted, "verbs") != NULL);
 }
 
-static bool rxm_fits(size_t buffer, size_t lockable)
+/* The other half is for windows, and for users' buffers. */
+static size_t rxm_endpoints_within(size_t lockable, size_t buffer)
 {
-    return (buffer + RXM_BUFFER_OVERHEAD) * 2 * RXM_BUFFERS_AT_ONCE <= lockable / 2;
+    return lockable / 2 / ((buffer + RXM_BUFFER_OVERHEAD) * 2 * RXM_BUFFERS_AT_ONCE);
 }
 
 /* Under a limit that even the smallest buffers exceed, the shared queue makes verbs fail to open, in time for another
@@ -67,13 +69,15 @@ static void size_rxm(void)
 {
     size_t lockable = may_use_verbs() ? verbs_lockable_bytes() : SIZE_MAX, buffer = RXM_BUFFER;
 
-    while (buffer > SMALLEST_RXM_BUFFER && !rxm_fits(buffer, lockable)) buffer = MAX(buffer / 2, SMALLEST_RXM_BUFFER);
+    while (buffer > SMALLEST_RXM_BUFFER && !rxm_endpoints_within(lockable, buffer))
+        buffer = MAX(buffer / 2, SMALLEST_RXM_BUFFER);
     libfabric.short_of_locked_memory = buffer < RXM_BUFFER;
     if (libfabric.short_of_locked_memory) set_number("FI_MR_CACHE_MAX_SIZE", (long)lockable / 8);
-    set_number("FI_OFI_RXM_BUFFER_SIZE", rxm_fits(buffer, lockable) ? (long)buffer : RXM_BUFFER);
+    set_number("FI_OFI_RXM_BUFFER_SIZE", rxm_endpoints_within(lockable, buffer) ? (long)buffer : RXM_BUFFER);
 
     const char *chosen = getenv("FI_OFI_RXM_BUFFER_SIZE");
     libfabric.rxm_buffer = chosen ? strtoul(chosen, NULL, 0) : 0;
+    libfabric.rxm_endpoints = rxm_endpoints_within(lockable, libfabric.rxm_buffer);
 
     bool shares = job.size > PEERS_WORTH_SHARING || libfabric.short_of_locked_memory;
     bool user_decides = getenv("FI_OFI_RXM_USE_SRX");
@@ -86,6 +90,7 @@ static void size_rxm(void)
 static void size_tcp(void)
 {
     set_number("FI_TCP_MAX_SAVED", MIN(libfabric.hoard_limit / SOCKET_PAYLOAD / MAX(job.size, 1), TCP_MOST_SAVED));
+    set_number("FI_TCP_MAX_RX_SIZE", TCP_SAVED_INLINE);
 }
 
 /* libfabric reads these once, as it loads. The user's own values stand. */

@@ -15,6 +15,7 @@ struct libfabric {
     __typeof__(fi_version) *version;
 
     uint32_t rxm_buffer;         /* the size of those that rxm will use */
+    size_t rxm_endpoints;        /* for how many the locked-memory limit has room */
     bool short_of_locked_memory; /* so that they are small, and few */
     int64_t hoard_limit; /* the provider's part of WEFT_UNEXPECTED_LIMIT, for packets that are yet to be taken */
 };

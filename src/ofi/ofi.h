@@ -80,7 +80,7 @@ struct ofi_options {
 int ofi_open(const struct ofi_options *options, struct fabric **opened, struct ofi_address *address);
 
 /* A further endpoint on the provider and device of `first`, which another thread may be using. It fails when the
- * device has no more: on Omni-Path each takes one of the adapter's contexts. */
+ * adapter or the locked-memory limit has no room for it, and with a provider that cannot have several. */
 int ofi_open_beside(const struct fabric *first, const struct ofi_options *options, struct fabric **opened,
                     struct ofi_address *address);
 

@@ -17,7 +17,7 @@
 static const struct provider_traits known[] = {
     {"cxi", MEDIUM_RDMA, 16 << 10, .atomics = true, .one_network = true, .works_unattended = true},
     {"opx", MEDIUM_RDMA, 8 << 10, .atomics = true, .picks_device = true},
-    {"psm2", MEDIUM_RDMA, 16 << 10, .atomics = true},
+    {"psm2", MEDIUM_RDMA, 16 << 10, .atomics = true, .connects_in_send = true},
     {"efa", MEDIUM_RDMA, 8 << 10, .hoards = true, .one_network = true, .registers_itself = true,
      .works_unattended = true},
     {"verbs;ofi_rxm", MEDIUM_RDMA, 0, .writes_need_a_read = true, .hoards = true, .works_unattended = true},
@@ -25,7 +25,8 @@ static const struct provider_traits known[] = {
     {"net", MEDIUM_SOCKETS, SOCKET_PAYLOAD, .atomics = false},
     {"tcp;ofi_rxm", MEDIUM_SOCKETS, SOCKET_PAYLOAD, .hoards = true},
     {"shm", MEDIUM_MEMORY, 4000, .atomics = true},
-    {"psm3", MEDIUM_RDMA, 16 << 10, .atomics = true}, /* after tcp, because it also runs on sockets, and slower */
+    /* After tcp, because it also runs on sockets, and slower. */
+    {"psm3", MEDIUM_RDMA, 16 << 10, .atomics = true, .connects_in_send = true},
     {"", MEDIUM_SOCKETS, 8 << 10, .writes_need_a_read = true, .hoards = true},
 };
 

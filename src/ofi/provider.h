@@ -20,6 +20,7 @@ struct provider_traits {
     bool one_network;        /* all its devices reach each other */
     bool registers_itself;   /* it caches registrations only for a user that leaves local buffers to it */
     bool works_unattended;   /* its hardware serves reads and writes while the target computes */
+    bool connects_in_send;   /* the first waits for the peer, and meanwhile serves no other endpoint */
     bool picks_device;       /* it lists the devices, but opens the one that it likes best */
 };
 

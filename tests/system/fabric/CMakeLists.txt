@@ -3,10 +3,8 @@ add_subdirectory(enforcer)
 weft_mpi_test(registration RANKS 2 ROUTES tcp fishm)
 weft_mpi_test(costs RANKS 3 ROUTES tcp)
 
-add_executable(cut_link cut_link.c)
-add_executable(demands demands.c)
-add_executable(no_descriptors no_descriptors.c)
-foreach(program cut_link demands no_descriptors)
+foreach(program crossed_lanes cut_link demands no_descriptors)
+    add_executable(${program} ${program}.c)
     target_link_libraries(${program} PRIVATE test_support ${CMAKE_DL_LIBS})
 endforeach()
 
@@ -22,4 +20,4 @@ endfunction()
 fabric_scenes(choosing interfaces one_network equal_devices mismatch by_pci opx_unit)
 fabric_scenes(unreachable over_tcp over_rdma behind_a_firewall computing_on_psm2 descriptors)
 fabric_scenes(providers opx_opens opx_completes omni_path_atomics constant_data little_locked_memory few_registrations
-              efa_cache efa_rdma cxi_queue cxi_atomics)
+              efa_cache efa_rdma cxi_queue cxi_atomics few_endpoints psm2_lanes)

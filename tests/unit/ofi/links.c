@@ -1,8 +1,10 @@
 /* What one link may cost, and that it leaves the others alone. An endpoint that is not polled is a peer that computes.
  */
 #include "base/clock.h"
+#include "base/error.h"
 #include "endpoints.h"
 #include "ofi/fabric.h"
+#include "ofi/library.h"
 
 #include <pthread.h>
 
@@ -172,7 +174,27 @@ static void threads_open_and_use_their_own_endpoints_at_once(void)
     part(0);
 }
 
-UNIT_TESTS(UNIT(a_flood_stops_at_the_window_and_goes_on_after_it),
+static void further_endpoints_keep_within_the_locked_memory(void)
+{
+    struct ofi_options options = endpoint_prepare(&endpoints[1], 1);
+    struct ofi_address address;
+    struct fabric *second, *third;
+
+    endpoint_open(sender, 0);
+
+    size_t room = libfabric.rxm_endpoints;
+    libfabric.rxm_endpoints = 2;
+    CU_ASSERT_FATAL(!ofi_open_beside(sender->fabric, &options, &second, &address));
+    CU_ASSERT_EQUAL(error_class_of(ofi_open_beside(sender->fabric, &options, &third, &address)), MPI_ERR_NO_MEM);
+    ofi_close(second);
+    CU_ASSERT_FATAL(!ofi_open_beside(sender->fabric, &options, &third, &address));
+    ofi_close(third);
+    libfabric.rxm_endpoints = room;
+    part(0);
+}
+
+UNIT_TESTS(UNIT(further_endpoints_keep_within_the_locked_memory),
+           UNIT(a_flood_stops_at_the_window_and_goes_on_after_it),
            UNIT(peers_that_compute_leave_slots_for_one_that_answers),
            UNIT(reads_from_a_peer_that_computes_pile_up_on_their_own_link), UNIT(peers_that_are_gone_cost_nothing),
            UNIT(the_endpoints_of_a_process_share_one_limit), UNIT(threads_open_and_use_their_own_endpoints_at_once))

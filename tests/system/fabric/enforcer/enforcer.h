@@ -6,6 +6,7 @@
  *   ENFORCER_DEVICES          the node's devices, as offers.c reads them. Each rank then says which it opens.
  *   ENFORCER_LARGEST_MESSAGE  bytes, in place of the personality's, so that modest transfers are split
  *   ENFORCER_LOCKABLE         the bytes that may be registered at one time
+ *   ENFORCER_ENDPOINTS        how many the process can get
  *   ENFORCER_CABLE            a file. Once it exists the cable is cut, and the adapter gives up on every send.
  *   ENFORCER_HASTE            a number that divides the provider's time-outs */
 #pragma once

@@ -1,6 +1,8 @@
 /* Opens the carrier's objects, and puts our operations into them. */
 #include "enforcer.h"
 
+#include <stdatomic.h>
+
 /* ---- Names ---- */
 
 static int get_name(struct fid *endpoint, void *bytes, size_t *length)
@@ -52,6 +54,8 @@ static const char *print_name(struct fid_av *table, const void *bytes, char *tex
 
 /* ---- Opening ---- */
 
+static atomic_size_t open_endpoints;
+
 static int open_table(struct fid_domain *domain, struct fi_av_attr *attributes, struct fid_av **table, void *context)
 {
     struct adapter *adapter = ADAPTER_OF(domain);
@@ -86,11 +90,14 @@ static int close_endpoint(struct fid *endpoint)
     struct adapter *adapter = endpoint->context;
 
     DEMAND(!adapter->bound_regions);
+    open_endpoints--;
     return adapter->real.endpoint_life.close(endpoint);
 }
 
 static int open_endpoint(struct fid_domain *domain, struct fi_info *info, struct fid_ep **endpoint, void *context)
 {
+    if (open_endpoints == number_from("ENFORCER_ENDPOINTS", SIZE_MAX)) return -FI_EBUSY;
+
     struct adapter *adapter = ADAPTER_OF(domain);
     struct fi_info *carrier = carrier_info();
     int error = adapter->real.domain.endpoint(domain, carrier, endpoint, adapter);
@@ -100,6 +107,7 @@ static int open_endpoint(struct fid_domain *domain, struct fi_info *info, struct
     if (getenv("ENFORCER_DEVICES"))
         fprintf(stderr, "enforcer: rank %zu opens %s%s\n", number_from("PMIX_RANK", 0), adapter->device.name,
                 info->fabric_attr->api_version < personality()->rdma_interface ? " without RDMA" : "");
+    open_endpoints++;
     adapter->op_flags = info->tx_attr->op_flags;
     INTERPOSE(adapter, endpoint_life, (*endpoint)->fid.ops);
     adapter->ours.endpoint_life.close = close_endpoint;
