@@ -6,8 +6,14 @@
 /* A job's key, which only mpiexec sets: whether its processes outnumber their cores. */
 #define KEY_OVERSUBSCRIBED "weft.oversubscribed"
 
-/* A directive of PMIx_Job_control: whether the rank is inside MPI, so that its exit would be a failure. */
-#define KEY_INSIDE "weft.inside"
+/* A directive of PMIx_Job_control: where the rank is. Inside MPI its exit would be a failure. At a meeting, which only
+ * the world model has, it waits for all of its job. */
+#define KEY_PRESENCE "weft.presence"
+enum presence { PRESENCE_NONE, PRESENCE_INSIDE, PRESENCE_MEETING, PRESENCE_LEFT };
+
+/* A directive of PMIx_Job_control, with a rank. The result is PMIX_ERR_NOT_FOUND if that has ended before it came
+ * inside. */
+#define KEY_IS_ABSENT "weft.is-absent"
 
 /* A directive of PMIx_Job_control: a file that mpiexec is to remove when the rank has ended. */
 #define KEY_REMOVE "weft.remove"
@@ -25,7 +31,7 @@
 #define VARIABLE_INHERITANCE "MPIEXEC_INHERITANCE"
 #define VARIABLE_APP_NUMBER "MPIEXEC_APPNUM"
 #define VARIABLE_UNIVERSE_SIZE "MPIEXEC_UNIVERSE_SIZE"
-#define VARIABLE_NODE_MAP "MPIEXEC_NODE_MAP" /* for layout_read, since prterun gives none */
+#define VARIABLE_NODE_MAP "MPIEXEC_NODE_MAP" /* for layout_read, since prterun gives none and srun may not */
 #define VARIABLE_DEADLINE "MPIEXEC_DEADLINE" /* in place of the event under other launchers; seconds since 1970 */
 #define VARIABLE_ERRHANDLER "MPIEXEC_INITIAL_ERRHANDLER"
 #define VARIABLE_MEMORY_KINDS "MPIEXEC_MEMORY_ALLOC_KINDS"

@@ -1,4 +1,4 @@
-/* Who is where: this process's job, as its launcher describes it through PMIx. */
+/* Who is where: this process's job, as its launcher describes it. */
 #pragma once
 
 #include "runtime/layout.h"
@@ -30,7 +30,8 @@ int runtime_open(void);
 void runtime_close(void);
 
 /* Offers a value to the job's other ranks, who can fetch it once it is published. They may keep what they fetched, so a
- * new value needs a new key. Only a process's first publication may be awaited; after a later one, fence. */
+ * new value needs a new key. Only a process's first publication may be awaited; after a later one, fence. Under PMI
+ * the first waits for that of every other rank. */
 void runtime_offer(const char *key, const void *value, size_t size);
 int runtime_publish(void);
 
@@ -48,6 +49,12 @@ bool runtime_fence_is_impatient(void);
 /* The lowest rank on the node of `rank`. */
 int runtime_node_of(int rank);
 bool runtime_is_one_node(void);
+
+/* The name of the host of a node's lowest rank, or NULL. The caller frees it. */
+char *runtime_host_of(int rank);
+
+/* Such as "started through PMIx". */
+const char *runtime_describe_launcher(void);
 
 /* The cores that this process is bound to, such as "core 3" or "not bound". The caller frees it. */
 char *runtime_describe_binding(void);

@@ -1,12 +1,17 @@
 #include "runtime/streams.h"
 
+#include "base/clock.h"
 #include "base/compiler.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdio_ext.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { FLUSH_SECONDS = 3 };
 
@@ -52,4 +57,19 @@ void streams_flush(void)
     clock_gettime(CLOCK_REALTIME, &deadline);
     deadline.tv_sec += FLUSH_SECONDS;
     while (started--) pthread_timedjoin_np(threads[started], NULL, &deadline);
+}
+
+static bool has_unread(int stream)
+{
+    struct stat file;
+    int bytes;
+
+    return !fstat(stream, &file) && S_ISFIFO(file.st_mode) && !ioctl(stream, FIONREAD, &bytes) && bytes;
+}
+
+void streams_await_reader(void)
+{
+    int64_t deadline = clock_now() + FLUSH_SECONDS * SECOND;
+
+    while ((has_unread(STDOUT_FILENO) || has_unread(STDERR_FILENO)) && clock_now() < deadline) usleep(1000);
 }

@@ -6,3 +6,6 @@ void streams_pass_on_lines(void);
 
 /* Writes out all C streams and Fortran units, for a process that will end without `exit`. */
 void streams_flush(void);
+
+/* Gives the launcher a moment to read what is in the pipes of standard output and error. */
+void streams_await_reader(void);

@@ -1,4 +1,4 @@
-"""srun, prterun and the hand-over to them, inside tests/testbeds/slurm-cluster."""
+"""srun, prterun, Hydra and the hand-over to them, inside tests/testbeds/slurm-cluster."""
 
 import os
 import re
@@ -15,6 +15,9 @@ class EitherLauncher:
     """`self.hand_over` is mpiexec with the options that make it use the launcher on both nodes."""
 
     allocation = []
+    news_of_kill = ""
+    status_of_aborts = None  # if the launcher ignores their codes
+    local_scenes = ["two_finish_before_the_third_begins", "one_begins_late", "each_has_sessions_at_other_times"]
 
     def launch(self, *arguments, **options):
         return self.command(*self.hand_over, *arguments, **options)
@@ -62,7 +65,7 @@ class EitherLauncher:
         self.assertEqual(column(result.stdout, "size"), "4 4 4 4")
 
     def test_sessions_are_local(self):
-        for scene in ("two_finish_before_the_third_begins", "one_begins_late", "each_has_sessions_at_other_times"):
+        for scene in self.local_scenes:
             with self.subTest(scene):
                 result = self.launch("-n", 3, BUILD / "tests/system/processes/lives", scene)
                 self.assertEqual(result.stdout, "finished\n" * 3)
@@ -73,17 +76,21 @@ class EitherLauncher:
             ("exit-0", 1, "rank 3 on n2: .*without calling MPI_Finalize"),
         ]:
             with self.subTest(role):
-                self.assert_one_message(self.launch("-n", 4, ACTOR, role, 3, status=status), message)
+                self.assert_one_message(
+                    self.launch("-n", 4, ACTOR, role, 3, status=self.status_of_aborts or status), message
+                )
                 self.assert_nothing_left()
 
     def test_not_every_rank_that_fails_says_so(self):
-        self.assert_few_messages(self.launch("-n", 4, ACTOR, "all-abort", 3, status=5), "code 5", most=3)
+        self.assert_few_messages(
+            self.launch("-n", 4, ACTOR, "all-abort", 3, status=self.status_of_aborts or 5), "code 5", most=3
+        )
         self.assert_nothing_left()
 
     def test_a_killed_rank_ends_the_job(self):
         result = self.launch("-n", 4, ACTOR, "kill", 3, status=None)
         self.assertNotEqual(result.returncode, 0)
-        self.assertRegex(result.stderr, r"n2: task 3: Killed|rank 3 .* on node n2 exited on\s+signal 9")
+        self.assertRegex(result.stdout + result.stderr, self.news_of_kill)
         self.assert_nothing_left()
 
     def test_ranks_die_with_the_launcher(self):
@@ -102,6 +109,7 @@ class EitherLauncher:
 class Srun(EitherLauncher, LaunchTest):
     hand_over = [MPIEXEC, "--launcher", "srun", "--hosts", "n1,n2"]
     allocation = ["salloc", "-N2", "--exclusive"]
+    news_of_kill = "n2: task 3: Killed"
 
     def test_by_itself(self):
         for distribution, hosts in (("block", "n1 n1 n2 n2"), ("cyclic", "n1 n2 n1 n2")):
@@ -142,6 +150,7 @@ class Srun(EitherLauncher, LaunchTest):
 
 class Prterun(EitherLauncher, LaunchTest):
     hand_over = [MPIEXEC, "--launcher-exec", SSH, "--hosts", "n1,n2"]
+    news_of_kill = r"rank 3 .* on node n2 exited on\s+signal 9"
 
     def test_a_host_file(self):
         hosts = self.write("hosts", "n2 slots=1\nn1 slots=2\n")
@@ -169,6 +178,53 @@ class Prterun(EitherLauncher, LaunchTest):
     def test_survivors_get_an_error(self):
         result = self.launch("--keep-going", "-n", 4, ACTOR, "survive", 1, status=None)
         self.assertCountEqual(result.stdout.splitlines(), [f"rank {rank} survived" for rank in (0, 2, 3)])
+
+
+class EitherOfPmi(EitherLauncher):
+    """A rank's first session waits for that of the others."""
+
+    local_scenes = ["all_talk_before_during_and_after_the_world", "each_has_sessions_at_other_times"]
+
+    def test_by_itself(self):
+        for options, hosts in self.placements:
+            with self.subTest(options):
+                out = self.command(*self.by_itself, *options.split(), ACTOR, "describe").stdout
+                self.assertEqual(column(out, "host"), hosts)
+                self.assertEqual(column(out, "node_size").split(), [str(hosts.count(host)) for host in hosts.split()])
+
+    def test_spawning_is_refused(self):
+        self.assertRegex(self.launch("-n", 2, ACTOR, "spawn").stdout, "(?s)MPI_ERR_SPAWN.*prterun")
+
+    def test_a_first_answer_from_inside_the_barrier(self):
+        self.launch("-n", 3, ACTOR, "late-send")
+
+    def test_a_rank_that_has_lost_its_socket_is_refused(self):
+        result = self.launch("-n", 2, "bash", "-c", f"exec '{ACTOR}' {{PMI_FD}}>&-", status=None)
+        self.assertNotEqual(result.returncode, 0)
+        self.assert_one_message(result, "PMI_FD, was closed")
+
+
+class SrunWithPmi2(EitherOfPmi, LaunchTest):
+    hand_over = ["env", "SLURM_MPI_TYPE=pmi2", *Srun.hand_over]
+    allocation, news_of_kill = Srun.allocation, Srun.news_of_kill
+    status_of_aborts = 137
+    by_itself = ["srun", "--mpi=pmi2"]
+    placements = [
+        ("-N2 --ntasks-per-node=2", "n1 n1 n2 n2"),
+        ("-N2 --ntasks-per-node=2 -m cyclic", "n1 n2 n1 n2"),
+        ("-n4 -m arbitrary -w n2,n1,n1,n1", "n2 n1 n1 n1"),
+    ]
+
+
+class Hydra(EitherOfPmi, LaunchTest):
+    hand_over = [MPIEXEC, "--launcher", "hydra", "--launcher-exec", SSH, "--hosts", "n1,n2"]
+    news_of_kill = "BAD TERMINATION"
+    by_itself = ["mpiexec.hydra", "-launcher", "ssh", "-launcher-exec", SSH]
+    placements = [("-hosts n1,n2 -ppn 2 -n 3", "n1 n1 n2"), ("-hosts n2,n1 -ppn 1 -n 3", "n2 n1 n2")]
+
+    def test_hosts_of_different_sizes(self):
+        out = self.command(*self.hand_over[:-1], "n2:1,n1:2", ACTOR, "describe").stdout
+        self.assertEqual(column(out, "host"), "n2 n1 n1")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@
 #include "base/settings.h"
 #include "base/text.h"
 #include "core/device.h"
-#include "runtime/client.h"
 #include "runtime/hardware.h"
 #include "runtime/runtime.h"
 #include "tools/check/report.h"
@@ -74,8 +73,7 @@ static void print_preamble(void (*print_versions)(void))
 {
     puts("Versions");
     print_versions();
-    printf("Job\n  %d rank%s, %s%s\n", job.size, job.size == 1 ? "" : "s",
-           client.launched ? "in the PMIx namespace " : "without a launcher", client.self.nspace);
+    printf("Job\n  %d rank%s, %s\n", job.size, job.size == 1 ? "" : "s", runtime_describe_launcher());
     for (char **variable = environ; *variable; variable++)
         if (bears_on_weft(*variable)) printf("  %s\n", *variable);
     fflush(stdout);
@@ -83,10 +81,10 @@ static void print_preamble(void (*print_versions)(void))
 
 static char *name_of_node(int leader)
 {
-    pmix_value_t *host = client_get(leader, PMIX_HOSTNAME);
-    char *name = memory_format(settings.node_size ? "%s/%d" : "%s", host ? host->data.string : job.host, leader);
+    char *host = runtime_host_of(leader);
+    char *name = memory_format(settings.node_size ? "%s/%d" : "%s", host ? host : job.host, leader);
 
-    client_release(host);
+    free(host);
     return name;
 }
 

@@ -16,7 +16,8 @@ struct rank {
     int64_t suspect_until;  /* 0 unless it was ending when another was blamed */
     struct words leftovers; /* files to remove after it */
     enum stage stage;
-    int entries; /* into MPI, which with sessions may be many */
+    bool has_met;           /* the others, in MPI_Init */
+    _Atomic bool is_absent; /* it has ended before MPI; the server's thread reads this in the first job */
 };
 
 struct local_job {
@@ -25,8 +26,9 @@ struct local_job {
     int number; /* 0 for the first job */
     struct rank *ranks;
     int size, running;
-    int entries;           /* the most that any rank has made, and so all must make */
-    struct rank *absentee; /* of those that ended outside MPI, the one that made the fewest */
+    bool has_used_mpi;
+    bool is_meeting;       /* a rank or a parent has begun to wait for all its ranks to call MPI_Init */
+    struct rank *absentee; /* the first that ended without doing so */
 };
 
 extern int running_ranks;

@@ -36,7 +36,7 @@ static const char *choose_launcher(void)
 
     for (int i = 0; i < plan.program_count; i++) is_local &= hosts_are_local(plan.programs[i].hosts);
     if (!plan.hosts && !plan.programs->hosts) return allocation_is_elsewhere() ? "srun" : "local";
-    return is_local ? "local" : allocation_is_of_slurm() ? "srun" : "prterun";
+    return is_local ? "local" : allocation_is_of_slurm() ? "srun" : "ssh";
 }
 
 /* A lone program without -n gets a rank for each slot. 0 leaves it to the other launcher. */
@@ -94,6 +94,7 @@ int main(int argc, char **argv)
     }
     gather_hosts();
     if (!plan.launcher) plan.launcher = choose_launcher();
+    if (!strcmp(plan.launcher, "ssh")) plan.launcher = handover_launcher_over_ssh();
 
     bool is_local = !strcmp(plan.launcher, "local");
     count_ranks(is_local);

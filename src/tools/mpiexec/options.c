@@ -192,12 +192,16 @@ static void take_launcher(char **values)
 {
     if (is_among(values[0], "srun|slurm"))
         plan.launcher = "srun";
-    else if (is_among(values[0], "prterun|ssh|rsh"))
+    else if (is_among(values[0], "prterun"))
         plan.launcher = "prterun";
+    else if (is_among(values[0], "hydra|mpiexec.hydra"))
+        plan.launcher = "hydra";
+    else if (is_among(values[0], "ssh|rsh"))
+        plan.launcher = "ssh";
     else if (is_among(values[0], "local|fork"))
         plan.launcher = "local";
     else
-        refuse_value(values[0], "srun, prterun or local");
+        refuse_value(values[0], "srun, prterun, hydra or local");
 }
 
 static void take_prterun_parameter(char **values)

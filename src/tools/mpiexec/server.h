@@ -5,7 +5,7 @@
 
 #include <pmix_server.h>
 
-enum request_kind { REQUEST_ENTER, REQUEST_LEAVE, REQUEST_REMOVE, REQUEST_ABORT, REQUEST_SPAWN };
+enum request_kind { REQUEST_ENTER, REQUEST_MEET, REQUEST_LEAVE, REQUEST_REMOVE, REQUEST_ABORT, REQUEST_SPAWN };
 
 struct server_request {
     struct list link;

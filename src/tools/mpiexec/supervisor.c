@@ -37,9 +37,9 @@ static void kill_after(int64_t delay)
 
 static void check_attendance(const struct local_job *job)
 {
-    if (!job->absentee || job->absentee->entries == job->entries) return;
+    if (!job->absentee || !job->is_meeting) return;
     verdict_blame_rank(job->absentee, EXIT_FAILURE,
-                       memory_format("exited without initialising MPI, while others wait for it to"));
+                       memory_format("exited without calling MPI_Init, while others wait for it to"));
     kill_after(0);
 }
 
@@ -50,7 +50,8 @@ static void judge_ending(struct rank *rank, int how)
 
     if (has_failed) verdict_blame_ending(rank, how);
     if (kill_time) return;
-    if (rank->stage != INSIDE_MPI && (!job->absentee || rank->entries < job->absentee->entries)) job->absentee = rank;
+    rank->is_absent = rank->stage == BEFORE_MPI;
+    if (!rank->has_met && !job->absentee) job->absentee = rank;
     check_attendance(job);
 
     if (!has_failed || (rank->stage == AFTER_MPI && WIFEXITED(how))) return; /* nobody depends on it any more */
@@ -90,7 +91,7 @@ static void spawn(const struct server_request *request)
         words_free(&programs[i].environment);
     }
     free(programs);
-    if (status == PMIX_SUCCESS) job->entries = 1; /* its parent waits for it */
+    if (status == PMIX_SUCCESS) job->is_meeting = true;
     request->answer(status, job ? job->name : (pmix_nspace_t){""}, request->answer_argument);
     if (job) jobs_forget_if_gone(job);
 }
@@ -100,8 +101,11 @@ static void serve(struct rank *rank, const struct server_request *request)
     switch (request->kind) {
     case REQUEST_ENTER:
         rank->stage = INSIDE_MPI;
-        rank->entries++;
-        rank->job->entries = MAX(rank->job->entries, rank->entries);
+        rank->job->has_used_mpi = true;
+        rank->has_met |= rank->job->size == 1;
+        break;
+    case REQUEST_MEET:
+        rank->has_met = rank->job->is_meeting = true;
         check_attendance(rank->job);
         break;
     case REQUEST_LEAVE: rank->stage = AFTER_MPI; break;
@@ -203,7 +207,7 @@ static void time_out(void)
     timeout_time = 0;
     verdict_blame_job(EXIT_TIMEOUT, supervisor_describe_timeout());
     server_announce(EVENT_REPORT_REQUEST, NULL);
-    kill_after(jobs_first()->entries ? REPORT_GRACE : 0);
+    kill_after(jobs_first()->has_used_mpi ? REPORT_GRACE : 0);
 }
 
 int supervisor_milliseconds_until(int64_t deadline)

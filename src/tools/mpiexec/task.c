@@ -10,6 +10,7 @@
 #include "tools/tool.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -103,6 +104,10 @@ void task_add_command(struct words *command, const struct program *programs, int
     words_add(command, tool_own_path());
     words_format(command, "--task-of=%s", plan.launcher);
     add_binding(command);
+    if (plan.stdin_rank == STDIN_NONE)
+        words_add(command, "--stdin=none");
+    else if (plan.stdin_rank)
+        words_format(command, "--stdin=%d", plan.stdin_rank);
     if (plan.merge_output) words_add(command, "--merge-stderr-to-stdout");
     add_variables(command, "-x", &plan.environment);
     if (programs != plan.programs) words_format(command, "-x=" VARIABLE_APP_NUMBER "=%td", programs - plan.programs);
@@ -140,6 +145,9 @@ static struct place own_place(void)
     if (!strcmp(plan.task_of, "srun"))
         return (struct place){given("SLURM_PROCID"), given("SLURM_STEP_NUM_TASKS"), given("SLURM_LOCALID"),
                               tasks_on_slurm_node(given("SLURM_NODEID")), 0};
+    if (!strcmp(plan.task_of, "hydra"))
+        return (struct place){given("PMI_RANK"), given("PMI_SIZE"), given("MPI_LOCALRANKID"), given("MPI_LOCALNRANKS"),
+                              0};
     return (struct place){given("OMPI_COMM_WORLD_RANK"), given("OMPI_COMM_WORLD_SIZE"),
                           given("OMPI_COMM_WORLD_LOCAL_RANK"), given("OMPI_COMM_WORLD_LOCAL_SIZE"), 0};
 }
@@ -152,6 +160,8 @@ void task_become(void)
 
     for (int rank = place.rank; place.app_number < plan.program_count - 1 && rank >= program->count; place.app_number++)
         rank -= program++->count;
+    if (place.rank != plan.stdin_rank)
+        dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO); /* Hydra's never ends */
     if (plan.merge_output) dup2(STDOUT_FILENO, STDERR_FILENO);
     binding_take(place.local_rank, place.local_size, place.rank);
 

@@ -7,7 +7,7 @@ if(TARGET mpi_fortran)
     target_link_libraries(fortran_abort PRIVATE mpi_fortran)
 endif()
 
-foreach(suite command_line processes output failure kills tools)
+foreach(suite command_line processes output failure pmi kills tools)
     add_test(NAME launch.${suite} COMMAND ${WEFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py)
     set_tests_properties(launch.${suite} PROPERTIES TIMEOUT 300 LABELS system ENVIRONMENT BUILD=${PROJECT_BINARY_DIR})
 endforeach()

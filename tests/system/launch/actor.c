@@ -66,6 +66,26 @@ static void describe_sets(void)
     MPI_Session_finalize(&session);
 }
 
+/* In place of the world, the first `members` ranks make a communicator. With fewer than none, the session stays open.
+ */
+static int use_only_a_session(int members)
+{
+    MPI_Session session;
+    MPI_Group all, some;
+    MPI_Comm comm;
+
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    if (members > 0) {
+        MPI_Group_from_session_pset(session, "mpi://WORLD", &all);
+        MPI_Group_range_incl(all, 1, (int[][3]){{0, members - 1, 1}}, &some);
+        MPI_Comm_create_from_group(some, "some", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+        MPI_Comm_disconnect(&comm);
+        MPI_Group_free(&some);
+        MPI_Group_free(&all);
+    }
+    return members < 0 ? 0 : MPI_Session_finalize(&session);
+}
+
 static void measure_ring(void)
 {
     FILE *status = fopen("/proc/self/status", "r");
@@ -78,6 +98,22 @@ static void measure_ring(void)
     if (status) fclose(status);
     MPI_Allreduce(MPI_IN_PLACE, &kibibytes, 1, MPI_LONG, MPI_MAX, MPI_COMM_WORLD);
     if (rank == 0) printf("size=%d private_kib=%ld\n", size, kibibytes);
+}
+
+/* Rank 0 has to answer the last rank for the first time from inside MPI_Finalize, once that one's input ends. */
+static void send_late(void)
+{
+    MPI_Request request;
+
+    if (rank == 0) {
+        MPI_Irecv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &request);
+        MPI_Request_free(&request);
+        puts("finalising");
+    } else if (rank == size - 1) {
+        while (getchar() != EOF) continue;
+        usleep(300000);
+        MPI_Ssend(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
+    }
 }
 
 static void churn(void)
@@ -176,6 +212,7 @@ int main(int argc, char **argv)
     for (int descriptor = 3; descriptor < MOST_DESCRIPTORS; descriptor++) inherited += fcntl(descriptor, F_GETFD) >= 0;
     if (strstr(role, "banner")) puts("banner");
     if (!strcmp(role, "banner-only")) raise(SIGKILL);
+    if (!strcmp(role, "session")) return use_only_a_session(chosen);
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
@@ -196,6 +233,8 @@ int main(int argc, char **argv)
         describe_sets();
     else if (!strcmp(role, "ring"))
         measure_ring();
+    else if (!strcmp(role, "late-send"))
+        send_late();
     else if (!strcmp(role, "churn"))
         churn();
     else if (!strcmp(role, "survive"))

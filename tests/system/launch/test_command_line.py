@@ -185,6 +185,21 @@ class HandOver(LaunchTest):
         self.assertIn("--nodelist=a,b,a ", self.shown("--hosts", "a:2,b", "--map-by", "node", **slurm))
         self.assertRegex(self.shown(PBS_NODEFILE=str(self.write("nodes", "a\na\nb\n"))), "^prterun .* a:2,b:1 ")
 
+    def test_hydra_stands_in_for_prterun(self):
+        self.write("only/mpiexec.hydra", "", 0o755)
+        self.write("both/prterun", "", 0o755)
+        only = str(self.scratch / "only")
+        self.assertRegex(self.shown("--hosts", "a,b", PATH=f"{only}:{self.scratch}/both"), "^prterun ")
+        for options, expected in [
+            ("--hosts a,b -n 4", "-hosts a:2,b:2 -ppn 2 -n 4 "),
+            ("--hosts a,b -n 5", r"-machinefile \S+ -n 5 "),
+            ("--hosts a,b -n 5 --map-by node --launcher ssh", "-hosts a:1,b:1 -ppn 1 -n 5 "),
+        ]:
+            self.assertRegex(self.shown(*options.split(), PATH=only), f"^mpiexec.hydra .*{expected}")
+        for options in ("a:2,b:3 --map-by node", "a,b --keep-going", "a,b --stdin 1"):
+            result = self.mpiexec("--hosts", *options.split(), "true", env={"PATH": only}, status=2)
+            self.assert_one_message(result, "cannot be passed on to hydra")
+
     def test_allocations_of_other_batch_systems(self):
         for a, b, expected in ((socket.gethostname(), "localhost", "^3 on this host"), ("a", "b", " a:2,b:1 -n 3 ")):
             listed = str(self.write("listed", f"{a}\n{a}\n{b}\n"))

@@ -57,7 +57,26 @@ class Failure(LaunchTest):
         self.assert_one_message(result, 'WEFT_SHM has the bad value "maybe"')
 
     def test_a_rank_that_never_joins(self):
-        self.assert_one_message(self.mpiexec("-n", 2, ACTOR, ":", "true", status=1), "rank 2 .* without initialising")
+        self.assert_one_message(
+            self.mpiexec("-n", 2, ACTOR, ":", "true", status=1), "rank 2 .* without calling MPI_Init"
+        )
+
+    def test_a_rank_with_only_a_session_is_missed_in_the_world(self):
+        result = self.mpiexec("-n", 2, ACTOR, ":", ACTOR, "session", 0, status=1)
+        self.assert_one_message(result, "rank 2 .* without calling MPI_Init")
+
+    def test_a_rank_that_has_exited_is_a_fault_only_in_a_group(self):
+        for third in (["true"], [ACTOR, "session", 0]):
+            with self.subTest(third):
+                self.assertEqual(self.mpiexec("-n", 2, ACTOR, "session", 2, ":", *third).stderr, "")
+                result = self.mpiexec("-n", 2, ACTOR, "session", 3, ":", *third, status=None)
+                self.assertNotEqual(result.returncode, 0)
+                self.assert_one_message(result, "MPI_Comm_create_from_group.* rank 2")
+
+    def test_an_exit_inside_a_session_is_a_failure(self):
+        self.assert_one_message(
+            self.mpiexec(ACTOR, "session", 0, ":", ACTOR, "session", -1, status=1), "rank 1 .*MPI_Finalize"
+        )
 
     def test_a_failure_after_finalize_lets_the_others_finish(self):
         result = self.mpiexec("-n", 3, ACTOR, "fail-late", 1, status=4)
@@ -100,12 +119,22 @@ class Failure(LaunchTest):
         self.finish(process, -signal.SIGKILL)
         self.assert_nothing_left()
 
-    def test_launchers_without_pmix_are_refused(self):
-        for env, cure in (({"SLURM_STEP_NUM_TASKS": "2"}, "--mpi=pmix"), ({"PMI_SIZE": "2"}, "Weft's mpiexec")):
-            result = self.command(ACTOR, env=env, status=None)
-            self.assertNotEqual(result.returncode, 0)
-            self.assert_one_message(result, cure)
-        self.command(ACTOR, env={"SLURM_NTASKS": "2"})
+    def test_launchers_that_cannot_be_spoken_to_are_refused(self):
+        for variables, cure in [
+            ("SLURM_STEP_NUM_TASKS=2", "--mpi=pmix or --mpi=pmi2"),
+            ("PMI_SIZE=2", "Weft's mpiexec"),
+            ("PALS_RANKID=0", "PALS"),
+            ("PALS_RANKID=0 PMI_SIZE=8 PMI_FD=99", "PALS"),
+            ("ALPS_APP_PE=0", "aprun"),
+            ("PMI_PORT=localhost:1 PMI_ID=0", "-pmi-port"),
+            ("FLUX_JOB_SIZE=2", "pmi=simple"),
+        ]:
+            with self.subTest(variables):
+                result = self.command("env", *variables.split(), ACTOR, status=None)
+                self.assertNotEqual(result.returncode, 0)
+                self.assert_one_message(result, cure)
+        for variables in ("SLURM_NTASKS=2", "SLURM_STEP_NUM_TASKS=1", "PALS_RANKID=0 PMI_SIZE=1", "PMI_SIZE="):
+            self.assertEqual(self.command("env", *variables.split(), ACTOR, "count").stdout, "size=1\n")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ enum { LONG_MESSAGE = 1 << 20 };
 /* Known before MPI is open. */
 static inline int launched_rank(void)
 {
-    const char *rank = getenv("PMIX_RANK");
+    const char *rank = getenv("PMIX_RANK") ? getenv("PMIX_RANK") : getenv("PMI_RANK");
 
     return rank ? (int)strtol(rank, NULL, 10) : 0;
 }

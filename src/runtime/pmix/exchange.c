@@ -3,23 +3,23 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "base/memory.h"
-#include "runtime/client.h"
-#include "runtime/runtime.h"
+#include "runtime/pmix/client.h"
 
 #include <semaphore.h>
 
 static pmix_status_t offering;
 
-void runtime_offer(const char *key, const void *value, size_t size)
+void client_offer(const char *key, const void *value, size_t size)
 {
-    if (job.size > 1 && offering == PMIX_SUCCESS)
+    if (offering == PMIX_SUCCESS)
         offering = PMIx_Put(PMIX_GLOBAL, key, &(pmix_value_t){PMIX_BYTE_OBJECT, .data.bo = {(char *)value, size}});
 }
 
-int runtime_publish(void)
+int client_publish(void)
 {
-    pmix_status_t status = job.size == 1 || offering != PMIX_SUCCESS ? offering : PMIx_Commit();
+    client_tell_mpiexec(PRESENCE_INSIDE);
 
+    pmix_status_t status = offering != PMIX_SUCCESS ? offering : PMIx_Commit();
     if (status == PMIX_SUCCESS) return MPI_SUCCESS;
     return error_new(MPI_ERR_OTHER, "cannot give this rank's address to the launcher: %s", PMIx_Error_string(status));
 }
@@ -32,6 +32,8 @@ struct fetch {
     pmix_key_t key;
     sem_t done;
     pmix_status_t status;
+    int64_t last_inquiry; /* after its owner */
+    bool is_in_vain;
     size_t size, size_found;
     char value[];
 };
@@ -68,10 +70,20 @@ static struct fetch *take_up_or_begin(int rank, const char *key, size_t size)
     struct fetch *fetch = memory_zeroed(1, sizeof *fetch + size);
     fetch->owner = client_name_of(rank);
     fetch->size = size;
+    fetch->last_inquiry = clock_now();
     PMIX_LOAD_KEY(fetch->key, key);
     sem_init(&fetch->done, 0, 0);
     ask(fetch);
     return fetch;
+}
+
+static bool is_in_vain(struct fetch *fetch)
+{
+    if (!fetch->is_in_vain && clock_now() - fetch->last_inquiry >= SECOND) {
+        fetch->is_in_vain = client_is_absent((int)fetch->owner.rank);
+        fetch->last_inquiry = clock_now();
+    }
+    return fetch->is_in_vain;
 }
 
 /* A launcher gives up on a rank that is late, and is asked again. */
@@ -84,26 +96,27 @@ static bool is_done_by(struct fetch *fetch, int64_t deadline)
 
         if (is_done && fetch->status != PMIX_ERR_TIMEOUT) return true;
         if (is_done) ask(fetch);
-        if (until == deadline) return false;
+        if (is_in_vain(fetch) || until == deadline) return false;
     }
 }
 
-int runtime_fetch(int rank, const char *key, void *value, size_t size, int64_t patience)
+int client_fetch(int rank, const char *key, void *value, size_t size, int64_t patience)
 {
     struct fetch *fetch = take_up_or_begin(rank, key, size);
     int err = MPI_SUCCESS;
 
     if (!is_done_by(fetch, patience == FOR_EVER ? FOR_EVER : clock_now() + patience)) {
         list_append(&fetches, &fetch->link);
-        return MPI_ERR_PENDING;
+        if (!fetch->is_in_vain) return MPI_ERR_PENDING;
+        return error_new(MPI_ERR_PROC_ABORTED, "rank %d has exited without using MPI\nLeave it out of the group.",
+                         rank);
     }
     if (fetch->status != PMIX_SUCCESS)
         err =
             error_new(MPI_ERR_OTHER, "cannot fetch rank %d's %s from the launcher: %s\nHas it ended without using MPI?",
                       rank, key, PMIx_Error_string(fetch->status));
     else if (fetch->size_found != size)
-        err = error_new(MPI_ERR_OTHER, "rank %d's %s has %zu bytes, not %zu\nRun one version of Weft on all hosts.",
-                        rank, key, fetch->size_found, size);
+        err = launcher_refuse_size(rank, key, size);
     else
         memcpy(value, fetch->value, size);
     sem_destroy(&fetch->done);
@@ -131,12 +144,11 @@ bool runtime_fence_is_impatient(void)
     return job.local_size < job.size && !strncmp(client.self.nspace, "slurm.", strlen("slurm."));
 }
 
-int runtime_fence(bool (*meanwhile)(void *), void *argument)
+int client_fence(bool (*meanwhile)(void *), void *argument)
 {
-    if (job.size == 1) return MPI_SUCCESS;
-
     pmix_info_t collect = {.key = PMIX_COLLECT_DATA, .value = {PMIX_BOOL, .data.flag = runtime_fence_is_impatient()}};
-    client_tell_mpiexec(true);
+
+    client_tell_mpiexec(PRESENCE_MEETING);
     sem_init(&fence.done, 0, 0);
     pmix_status_t status = PMIx_Fence_nb(NULL, 0, &collect, 1, fence_done, NULL);
     if (status == PMIX_SUCCESS) {

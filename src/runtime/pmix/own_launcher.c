@@ -1,8 +1,7 @@
 /* A process that had no launcher starts an mpiexec when it first spawns, and becomes that one's only first rank. */
 #include "base/error.h"
 #include "base/memory.h"
-#include "runtime/client.h"
-#include "runtime/runtime.h"
+#include "runtime/pmix/client.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -1,20 +1,20 @@
 /* Asking the launcher for more processes. */
 #include "base/error.h"
 #include "base/memory.h"
-#include "runtime/client.h"
 #include "runtime/dynamic.h"
+#include "runtime/pmix/client.h"
 #include "runtime/program.h"
 
 #include <unistd.h>
 
 bool runtime_spawns_on_this_host(void)
 {
-    return client.under_mpiexec || !client.launched;
+    return client.under_mpiexec || membership.launcher == &no_launcher;
 }
 
 const char *runtime_inheritance(void)
 {
-    return client_variable(VARIABLE_INHERITANCE);
+    return launcher_variable(VARIABLE_INHERITANCE);
 }
 
 static char **environment_for(const struct spawn_command *command, const char *inheritance)
@@ -77,6 +77,7 @@ int runtime_spawn(const struct spawn_command *commands, int count, const char *i
 
     PMIX_APP_CREATE(apps, count);
     for (int i = 0; i < count && !err; i++) err = describe(&commands[i], inheritance, &apps[i]);
+    if (!err && membership.launcher == &launcher_of_pmi) err = explain(PMIX_ERR_NOT_SUPPORTED, NULL);
     if (!err && !client.launched) err = own_launcher_start();
     if (!err) err = explain(PMIx_Spawn(NULL, 0, apps, count, children), commands[0].program);
     PMIX_APP_FREE(apps, (size_t)count);

@@ -1,8 +1,8 @@
 /* The name service. A process without a launcher keeps its own names. */
 #include "base/error.h"
 #include "base/memory.h"
-#include "runtime/client.h"
 #include "runtime/dynamic.h"
+#include "runtime/pmix/client.h"
 #include "runtime/store.h"
 
 #define KEY_PREFIX "mpi."
@@ -36,7 +36,8 @@ static int publish(const char *service, const char *port)
     pmix_info_t entry = {.value = {PMIX_STRING, .data.string = (char *)port}};
     int err = make_key(service, MPI_ERR_SERVICE, entry.key);
 
-    return err || !client.launched ? err : explain(PMIx_Publish(&entry, 1), MPI_ERR_SERVICE, service);
+    if (err || membership.launcher == &no_launcher) return err;
+    return explain(client.launched ? PMIx_Publish(&entry, 1) : PMIX_ERR_NOT_SUPPORTED, MPI_ERR_SERVICE, service);
 }
 
 int names_hand_over(void)
@@ -81,7 +82,8 @@ int runtime_name_lookup(const char *service, char **port)
     int err = make_key(service, MPI_ERR_NAME, entry.key);
     if (err) return err;
 
-    pmix_status_t status = client.launched ? PMIx_Lookup(&entry, 1, NULL, 0) : PMIX_ERR_NOT_FOUND;
+    pmix_status_t status = membership.launcher == &no_launcher ? PMIX_ERR_NOT_FOUND : PMIX_ERR_NOT_SUPPORTED;
+    if (client.launched) status = PMIx_Lookup(&entry, 1, NULL, 0);
     if (status == PMIX_SUCCESS && entry.value.type != PMIX_STRING) status = PMIX_ERR_NOT_FOUND;
     if (status == PMIX_SUCCESS) *port = memory_format("%s", entry.value.data.string);
     PMIx_Value_destruct(&entry.value);

@@ -1,9 +1,8 @@
 /* The launcher's named sets of processes. */
 #include "base/error.h"
 #include "base/memory.h"
-#include "runtime/client.h"
 #include "runtime/dynamic.h"
-#include "runtime/runtime.h"
+#include "runtime/pmix/client.h"
 
 /* Leaves `answer` empty where the launcher has none. `set` may be NULL. */
 static void ask(char *question, const char *set, pmix_value_t *answer)
