@@ -43,11 +43,12 @@ int exchange_bytes(const struct partner *to, const void *outgoing, size_t outgoi
                    void *incoming, size_t incoming_bytes)
 {
     struct buffer out = buffer_of_bytes(outgoing, outgoing_bytes), in = buffer_of_bytes(incoming, incoming_bytes);
+    int receiver = group_process(to->comm->remote, to->rank), sender = group_process(from->comm->remote, from->rank);
 
-    device_await(group_process(to->comm->remote, to->rank));
+    device_await(receiver);
 
     struct request *receive = device_ireceive(from, &in), *send = device_isend(to, &out, SEND_STANDARD);
-    int send_err = device_wait(send), err = device_wait(receive);
+    int send_err = device_wait_for(send, receiver), err = device_wait_for(receive, sender);
 
     if (!err && receive->bytes != in.count)
         err = error_new(MPI_ERR_NOT_SAME, "another process is making a different communicator\nCheck the arguments.");

@@ -70,6 +70,9 @@ bool device_knows_strangers(void);
 bool device_has_opened(int process);
 void device_await(int process);
 
+/* As device_wait, for a request with a process that may exit without ever hearing of this one. */
+int device_wait_for(struct request *request, int process);
+
 bool device_starts_with_fabric(void);
 
 /* Opens libfabric, which a job on one node starts without, so that this process's card works from other nodes. */

@@ -169,6 +169,19 @@ void device_await(int process)
     if (err) peer_lose(peer, err);
 }
 
+int device_wait_for(struct request *request, int process)
+{
+    struct waiter waiter = {.requests = &request, .request_count = 1};
+    struct vigil vigil = {0};
+
+    for (; request_is_pending(request); device_block(&waiter))
+        if (waiter.idle_since && !is_stranger(process) && runtime_has_ended(process, &vigil) &&
+            !device_lost(device.lanes, process))
+            device_lose(process,
+                        error_new(MPI_ERR_PROC_ABORTED, "rank %d has exited\nLeave it out of the group.", process));
+    return request->error;
+}
+
 /* ---- Connecting ---- */
 
 /* One whose card cannot be had is lost whichever way it is called. */

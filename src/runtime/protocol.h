@@ -11,9 +11,8 @@
 #define KEY_PRESENCE "weft.presence"
 enum presence { PRESENCE_NONE, PRESENCE_INSIDE, PRESENCE_MEETING, PRESENCE_LEFT };
 
-/* A directive of PMIx_Job_control, with a rank. The result is PMIX_ERR_NOT_FOUND if that has ended before it came
- * inside. */
-#define KEY_IS_ABSENT "weft.is-absent"
+/* A directive of PMIx_Job_control, with a rank. The result is PMIX_ERR_NOT_FOUND if its process has ended. */
+#define KEY_HAS_ENDED "weft.has-ended"
 
 /* A directive of PMIx_Job_control: a file that mpiexec is to remove when the rank has ended. */
 #define KEY_REMOVE "weft.remove"

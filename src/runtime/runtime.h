@@ -46,6 +46,14 @@ int runtime_fence(bool (*meanwhile)(void *), void *argument);
 /* Whether the launcher kills the job when a rank is some minutes late for a fence. */
 bool runtime_fence_is_impatient(void);
 
+/* For a loop that waits for `rank`: whether its process had ended a second ago, so that all it sent has come. Only
+ * mpiexec knows. The vigil starts zeroed. */
+struct vigil {
+    int64_t next_inquiry;
+    bool has_ended, is_over;
+};
+bool runtime_has_ended(int rank, struct vigil *vigil);
+
 /* The lowest rank on the node of `rank`. */
 int runtime_node_of(int rank);
 bool runtime_is_one_node(void);

@@ -1,5 +1,6 @@
 #include "runtime/pmix/client.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/memory.h"
@@ -171,11 +172,15 @@ static void note_presence(void)
         client_tell_mpiexec(membership.is_open ? PRESENCE_INSIDE : PRESENCE_LEFT);
 }
 
-bool client_is_absent(int rank)
+bool runtime_has_ended(int rank, struct vigil *vigil)
 {
-    pmix_info_t question = {.key = KEY_IS_ABSENT, .value = {PMIX_INT, .data.integer = rank}};
+    if (!client.under_mpiexec || vigil->is_over || clock_now() < vigil->next_inquiry) return vigil->is_over;
 
-    return client.under_mpiexec && client_control_job(&question) == PMIX_ERR_NOT_FOUND;
+    pmix_info_t question = {.key = KEY_HAS_ENDED, .value = {PMIX_INT, .data.integer = rank}};
+    vigil->is_over = vigil->has_ended;
+    if (vigil->next_inquiry) vigil->has_ended = client_control_job(&question) == PMIX_ERR_NOT_FOUND;
+    vigil->next_inquiry = clock_now() + SECOND;
+    return vigil->is_over;
 }
 
 /* ---- Leaving ---- */

@@ -34,9 +34,6 @@ pmix_status_t client_control_job(const pmix_info_t *directive);
 
 void client_tell_mpiexec(enum presence presence);
 
-/* Whether a rank has ended without publishing. Only mpiexec knows. */
-bool client_is_absent(int rank);
-
 /* Finds the ranks' hosts, and fills in what `job` says about them. */
 int client_find_hosts(void);
 

@@ -32,8 +32,7 @@ struct fetch {
     pmix_key_t key;
     sem_t done;
     pmix_status_t status;
-    int64_t last_inquiry; /* after its owner */
-    bool is_in_vain;
+    struct vigil vigil;
     size_t size, size_found;
     char value[];
 };
@@ -70,20 +69,10 @@ static struct fetch *take_up_or_begin(int rank, const char *key, size_t size)
     struct fetch *fetch = memory_zeroed(1, sizeof *fetch + size);
     fetch->owner = client_name_of(rank);
     fetch->size = size;
-    fetch->last_inquiry = clock_now();
     PMIX_LOAD_KEY(fetch->key, key);
     sem_init(&fetch->done, 0, 0);
     ask(fetch);
     return fetch;
-}
-
-static bool is_in_vain(struct fetch *fetch)
-{
-    if (!fetch->is_in_vain && clock_now() - fetch->last_inquiry >= SECOND) {
-        fetch->is_in_vain = client_is_absent((int)fetch->owner.rank);
-        fetch->last_inquiry = clock_now();
-    }
-    return fetch->is_in_vain;
 }
 
 /* A launcher gives up on a rank that is late, and is asked again. */
@@ -96,7 +85,7 @@ static bool is_done_by(struct fetch *fetch, int64_t deadline)
 
         if (is_done && fetch->status != PMIX_ERR_TIMEOUT) return true;
         if (is_done) ask(fetch);
-        if (is_in_vain(fetch) || until == deadline) return false;
+        if (runtime_has_ended((int)fetch->owner.rank, &fetch->vigil) || until == deadline) return false;
     }
 }
 
@@ -107,7 +96,7 @@ int client_fetch(int rank, const char *key, void *value, size_t size, int64_t pa
 
     if (!is_done_by(fetch, patience == FOR_EVER ? FOR_EVER : clock_now() + patience)) {
         list_append(&fetches, &fetch->link);
-        if (!fetch->is_in_vain) return MPI_ERR_PENDING;
+        if (!fetch->vigil.is_over) return MPI_ERR_PENDING;
         return error_new(MPI_ERR_PROC_ABORTED, "rank %d has exited without using MPI\nLeave it out of the group.",
                          rank);
     }

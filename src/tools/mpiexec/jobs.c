@@ -245,6 +245,7 @@ void jobs_bury(struct rank *rank)
     for (int i = 0; i < rank->leftovers.count; i++) unlink(rank->leftovers.items[i]);
     words_free(&rank->leftovers);
     rank->pid = 0;
+    rank->has_ended = true;
     rank->job->running--;
     running_ranks--;
 }

@@ -17,7 +17,7 @@ struct rank {
     struct words leftovers; /* files to remove after it */
     enum stage stage;
     bool has_met;           /* the others, in MPI_Init */
-    _Atomic bool is_absent; /* it has ended before MPI; the server's thread reads this in the first job */
+    _Atomic bool has_ended; /* for the server's thread, which looks only at the first job */
 };
 
 struct local_job {

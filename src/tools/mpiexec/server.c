@@ -58,20 +58,20 @@ static enum request_kind request_for(enum presence presence)
     return presence == PRESENCE_MEETING ? REQUEST_MEET : presence == PRESENCE_INSIDE ? REQUEST_ENTER : REQUEST_LEAVE;
 }
 
-/* A spawned job with such a rank is ended, since its parents wait. */
-static bool is_absent(const pmix_proc_t *asker, int rank)
+/* The ranks of a spawned job all meet in MPI_Init, so none leaves while another may wait for it. */
+static bool has_ended(const pmix_proc_t *asker, int rank)
 {
     const struct local_job *job = jobs_first();
 
-    return !strcmp(asker->nspace, job->name) && rank >= 0 && rank < job->size && job->ranks[rank].is_absent;
+    return !strcmp(asker->nspace, job->name) && rank >= 0 && rank < job->size && job->ranks[rank].has_ended;
 }
 
 static pmix_status_t on_job_control(const pmix_proc_t *sender, const pmix_proc_t *targets, size_t target_count,
                                     const pmix_info_t *directives, size_t count, pmix_info_cbfunc_t answer,
                                     void *answer_argument)
 {
-    if (count && PMIX_CHECK_KEY(directives, KEY_IS_ABSENT))
-        return is_absent(sender, directives->value.data.integer) ? PMIX_ERR_NOT_FOUND : PMIX_OPERATION_SUCCEEDED;
+    if (count && PMIX_CHECK_KEY(directives, KEY_HAS_ENDED))
+        return has_ended(sender, directives->value.data.integer) ? PMIX_ERR_NOT_FOUND : PMIX_OPERATION_SUCCEEDED;
     if (count && PMIX_CHECK_KEY(directives, KEY_PRESENCE))
         post((struct server_request){.kind = request_for(directives->value.data.integer), .sender = *sender});
     else if (count && PMIX_CHECK_KEY(directives, KEY_REMOVE) && directives->value.type == PMIX_STRING)

@@ -50,7 +50,6 @@ static void judge_ending(struct rank *rank, int how)
 
     if (has_failed) verdict_blame_ending(rank, how);
     if (kill_time) return;
-    rank->is_absent = rank->stage == BEFORE_MPI;
     if (!rank->has_met && !job->absentee) job->absentee = rank;
     check_attendance(job);
 

@@ -213,6 +213,7 @@ int main(int argc, char **argv)
     if (strstr(role, "banner")) puts("banner");
     if (!strcmp(role, "banner-only")) raise(SIGKILL);
     if (!strcmp(role, "session")) return use_only_a_session(chosen);
+    if (!strcmp(role, "session-then-pause")) return use_only_a_session(0) || usleep(500000);
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);

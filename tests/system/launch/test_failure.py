@@ -66,7 +66,7 @@ class Failure(LaunchTest):
         self.assert_one_message(result, "rank 2 .* without calling MPI_Init")
 
     def test_a_rank_that_has_exited_is_a_fault_only_in_a_group(self):
-        for third in (["true"], [ACTOR, "session", 0]):
+        for third in (["true"], [ACTOR, "session", 0], [ACTOR, "session-then-pause"]):
             with self.subTest(third):
                 self.assertEqual(self.mpiexec("-n", 2, ACTOR, "session", 2, ":", *third).stderr, "")
                 result = self.mpiexec("-n", 2, ACTOR, "session", 3, ":", *third, status=None)

@@ -29,12 +29,12 @@ class Kills(LaunchTest):
         return len(children) == RANKS and dict(enumerate(map(int, children)))
 
     def kill_once(self, seed):
-        """Returns how long the job took to end."""
+        """Returns how long the job took to end, and whether it had exchanged its first messages."""
         chance = random.Random(seed)
         env = ROUTES[seed % len(ROUTES)] | {"TMPDIR": str(self.scratch)}
         process = self.start(MPIEXEC, "--bind-to", "none", "--timeout", 60, "-n", RANKS, ACTOR, "churn", env=env)
         ranks = self.wait_until(lambda: self.find_ranks(process.pid), "the ranks had started")
-        if chance.random() < 0.5:
+        if is_late := chance.random() < 0.5:
             process.stdout.readline()
             time.sleep(chance.uniform(0, 0.05))
         else:
@@ -54,7 +54,7 @@ class Kills(LaunchTest):
         for file in files:
             file.unlink()
         self.assertEqual(files + list(self.scratch.iterdir()), [])
-        return duration
+        return duration, is_late or bool(result.stdout)
 
     def test_a_kill_just_as_libfabric_makes_its_file(self):
         for victim in (0, "mpiexec"):
@@ -68,11 +68,13 @@ class Kills(LaunchTest):
             self.assertEqual(shared_files(ranks.values()), [])
 
     def test_kills(self):
-        durations = [0.0]
+        endings = []
         for seed in range(int(os.environ.get("KILLS", 8))):
             with self.subTest(seed=seed):
-                durations.append(self.kill_once(seed))
-        print(f"{len(durations) - 1} jobs ended cleanly, the slowest after {max(durations):.2f} s")
+                endings.append(self.kill_once(seed))
+        early = sum(not had_started for _, had_started in endings)
+        slowest = max(duration for duration, _ in endings)
+        print(f"{len(endings)} jobs ended cleanly, {early} of them during start-up, the slowest after {slowest:.2f} s")
 
 
 if __name__ == "__main__":
