@@ -168,10 +168,55 @@ def convert(p: Parameter, entry: Entry) -> str:
     return f"handle_in({family}, {p.name})" if p.kind in HANDLES else f"number_in(C, {family}, {p.name})"
 
 
+def is_hot(form: Form) -> bool:
+    return "hot" in form.procedure.flags and not form.large
+
+
+def shortcut(entry: Entry) -> list[str]:
+    """The lines that take the way of src/abi/shortcut.h, or none if a parameter rules it out."""
+    procedure, dialect = entry.form.procedure, entry.dialect
+    before, tests, arguments, after = [], [], [], []
+    if not is_hot(entry.form):
+        return []
+    for p in procedure.parameters:
+        family = family_of(p, procedure)
+        value = entry.value(p.name) if p.is_input and p.kind != "buffer" else p.name
+        if p.is_array or p.kind == "Request" or family == "FAMILY_ASSERTION":
+            return []
+        if p.kind == "buffer" and entry.variant == "f08ts":
+            tests.append(f"is_ordinary_array({p.name})")
+            value = f"{p.name}->base"
+        elif p.kind == "buffer":
+            tests.append(f"is_ordinary_buffer({dialect}, {p.name})")
+        elif p.kind in HANDLES:
+            before.append(f"intptr_t wefts_{p.name};")
+            tests.append(f"is_ready_handle({dialect}, {family}, (intptr_t){value}, &wefts_{p.name})")
+            value = f"(void *)wefts_{p.name}"
+        elif p.kind == "Status":
+            before.append(f"MPI_Status room, *wefts_status = status_begin({dialect}, status, &room);")
+            after.append("if (wefts_status) status_save(status, &room);")
+            value = "wefts_status"
+        elif family:
+            tests.append(f"{value} >= 0")
+        arguments.append(value)
+    result = "number_out(C, FAMILY_ERROR, code)"
+    body = [f"int code = weft.{procedure.name}({', '.join(arguments)});", *after]
+    body += [f"report({result}, ierror);", "return;"] if entry.fortran else [f"return {result};"]
+    return [*before, f"if (likely({' && '.join(tests)})) {{", *(f"    {line}" for line in body), "}"]
+
+
+def in_two_parts(head: str, name: str, first: list[str], rest: list[str], arguments: list[str]) -> str:
+    """A function that does not pay for saving the registers of `rest` unless it gets there."""
+    jump = f"{'' if head.startswith('void ') else 'return '}rest_of_{name}({', '.join(arguments)});"
+    apart = function("ENTRY static NOINLINE " + head.replace(name, f"rest_of_{name}"), rest)
+    return f"{head};\n" + apart + function(f"ENTRY {head}", [*first, jump])
+
+
 def c_function(form: Form) -> str:
     procedure, name = form.procedure, form.name[4:]
     parameters = procedure.c_parameters(form.large)
-    own = f"weft.{name}({', '.join(p.name for p in parameters)})"
+    names = [p.name for p in parameters]
+    own = f"weft.{name}({', '.join(names)})"
     lines = [f"if (IS_FROM_WEFT) return {own};"]
     if procedure.shared_body == "object_handle_to_integer":
         lines.append(f"return integer_of({family_of(parameters[0], procedure)}, {parameters[0].name});")
@@ -182,7 +227,10 @@ def c_function(form: Form) -> str:
     else:
         arguments = ", ".join(convert(p, Entry(form)) for p in parameters)
         lines += ["BEGIN_CALL(C);", f"return call_end(&call, weft.{name}({arguments}));"]
-    return function("ENTRY " + procedure.c_signature(f"P{form.name}", form.large), lines)
+    head = procedure.c_signature(f"P{form.name}", form.large)
+    if not is_hot(form):
+        return function(f"ENTRY {head}", lines)
+    return in_two_parts(head, f"P{form.name}", [lines[0], *shortcut(Entry(form))], lines[1:], names)
 
 
 def fortran_entries(forms: list[Form]) -> list[Entry]:
@@ -215,7 +263,10 @@ def fortran_function(entry: Entry, name: str, number: int, converts: bool = True
     else:
         arguments = [p.name for p in form.parameters] + ["ierror"] * form.has_ierror
         lines = [f"{'return ' * bool(form.procedure.returns)}{callee}({', '.join(arguments)});"]
-    return function("ENTRY " + signature(name, form, entry.variant == "f08ts"), lines)
+    head = signature(name, form, entry.variant == "f08ts")
+    if first := shortcut(entry):
+        return in_two_parts(head, name, first, lines, [*(p.name for p in form.parameters), "ierror"])
+    return function(f"ENTRY {head}", lines)
 
 
 def callback_row(procedure: Procedure) -> str:
@@ -247,10 +298,10 @@ def main(root: Path, output: Path) -> None:
         )
         targets.append(f"{name.lower()}_")
 
-    hot = [text for form, text in functions if "hot" in form.procedure.flags and not form.large]
+    hot = [text for form, text in functions if is_hot(form)]
     cold = [text for _, text in functions if text not in hot]
     for name, attribute, chosen in (("hot", "__attribute__((flatten))", hot), ("cold", "", cold)):
-        head = f'{BANNER}#include "abi/call.h"\n\n#define ENTRY {attribute}\n\n'
+        head = f'{BANNER}#include "abi/shortcut.h"\n\n#define ENTRY {attribute}\n\n'
         write_if_changed(output / f"{name}_entries.c", head + "\n".join(chosen))
     write_if_changed(output / "c_functions.def", BANNER + "".join(f"FUNCTION({form.name[4:]})\n" for form in forms))
     write_if_changed(output / "fortran_functions.def", BANNER + "".join(f'"{name}",\n' for name in targets))

@@ -23,7 +23,7 @@ def address(value: str) -> str:
 
 
 def constant(family: str, name: str, c: str, fortran: str) -> str:
-    value = f"(intptr_t){c}" if is_symbol(c) else f"(int){c}"
+    value = f"(intptr_t){c}" if is_symbol(c) else f"(unsigned){c}" if family in HANDLES else f"(int){c}"
     return f"    {{FAMILY_{family.upper()}, (intptr_t)MPI_{name}, {value}, (int){fortran}}},"
 
 
@@ -46,7 +46,7 @@ def definitions(abi: dict[str, Section], title: str) -> Iterator[str]:
     yield "\nstatic const struct constant constants[] = {"
     yield from (constant(*row) for row in constants)
     yield "};\n\nconst struct abi abi = {"
-    yield f'    "{title}", {str(by_address).lower()}, constants, COUNT_OF(constants),'
+    yield f'    "{title}", {-1 if by_address else 2**32 - 1}, constants, COUNT_OF(constants),'
     yield from (f"    .status.{name} = {value[0]}," for name, value in abi["status"].items())
     yield from (f"    .limits.{name} = {value[0]}," for name, value in abi["limit"].items())
     for name, value in abi["address"].items():

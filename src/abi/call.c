@@ -1,67 +1,37 @@
 #include "abi/call.h"
 
-struct spill {
-    struct spill *next;
-    void *bytes[];
-};
-
-void *call_spill(struct call *call, size_t bytes)
+struct spill *spill_new(struct spill *next, size_t bytes)
 {
     struct spill *spill = PMPI_Fortran.allocate(1, sizeof *spill + bytes);
 
-    spill->next = call->spills;
-    call->spills = spill;
-    return spill->bytes;
+    spill->next = next;
+    return spill;
 }
 
-void call_free_spills(struct call *call)
+void spills_free(struct spill *first)
 {
-    for (struct spill *next; call->spills; call->spills = next) {
-        next = call->spills->next;
-        free(call->spills);
+    for (struct spill *next; first; first = next) {
+        next = first->next;
+        free(first);
     }
 }
 
-void bring_new_handles(const struct call *call, const struct result *result)
-{
-    void **handles = result->wefts;
-
-    for (MPI_Count i = 0; i < result->count; i++)
-        if (handles[i]) handle_save(result->family, result->theirs, i, handles[i]);
-}
-
-/* A call changes a handle that it was given only to a null handle. */
-void bring_freed_handles(const struct call *call, const struct result *result)
-{
-    void **handles = result->wefts;
-
-    for (MPI_Count i = 0; i < result->count; i++)
-        if (handles[i] && (uintptr_t)handles[i] < PREDEFINED_HANDLES)
-            handle_save(result->family, result->theirs, i, handles[i]);
-}
-
-void bring_numbers(const struct call *call, const struct result *result)
+void bring_numbers(struct outcome outcome, const struct result *result)
 {
     int *theirs = result->theirs, *wefts = result->wefts;
 
     for (MPI_Count i = 0; i < result->count; i++)
-        if (wefts[i] != UNSET) theirs[i] = number_out(call->dialect, result->family, wefts[i]);
+        if (wefts[i] != UNSET) theirs[i] = number_out(outcome.dialect, result->family, wefts[i]);
 }
 
-void bring_new_statuses(const struct call *call, const struct result *result)
+void bring_changed_status(struct outcome outcome, const struct result *result)
 {
-    for (MPI_Count i = 0; i < result->count; i++)
-        status_save((char *)result->theirs + i * abi.status.size, (MPI_Status *)result->wefts + i);
+    if (result->count) status_update(result->theirs, result->wefts);
 }
 
-void bring_changed_status(const struct call *call, const struct result *result)
+static void bring_string(struct outcome outcome, const struct result *result)
 {
-    status_update(result->theirs, result->wefts);
-}
-
-static void bring_string(const struct call *call, const struct result *result)
-{
-    if (call->code) return;
+    if (outcome.code) return;
 
     size_t length = strnlen(result->wefts, result->count - 1);
     *(char *)mempcpy(result->theirs, result->wefts, length) = '\0';
@@ -74,11 +44,11 @@ char *string_out(struct call *call, char *theirs, int wefts_limit, int their_lim
                        (struct result){bring_string, theirs, call_room(call, wefts_limit, 1), .count = their_limit});
 }
 
-static void cut_length(const struct call *call, const struct result *result)
+static void cut_length(struct outcome outcome, const struct result *result)
 {
     int *length = result->theirs;
 
-    if (!call->code) *length = (int)MIN(*length, result->count - 1);
+    if (!outcome.code) *length = (int)MIN(*length, result->count - 1);
 }
 
 int *length_out(struct call *call, int *theirs, int their_limit)
@@ -99,10 +69,10 @@ static const int *lasting_copy(enum family family, int wefts)
 }
 
 /* `wefts` is the flag, and `count` the size of Fortran's value. */
-static void translate_attribute(const struct call *call, const struct result *result)
+static void translate_attribute(struct outcome outcome, const struct result *result)
 {
-    if (call->code || !*(int *)result->wefts) return;
-    if (call->dialect == C)
+    if (outcome.code || !*(int *)result->wefts) return;
+    if (outcome.dialect == C)
         *(const int **)result->theirs = lasting_copy(result->family, **(int **)result->theirs);
     else if (result->count == sizeof(int))
         *(int *)result->theirs = number_out(FORTRAN, result->family, *(int *)result->theirs);
@@ -127,12 +97,12 @@ void *attribute_out(struct call *call, void *theirs, int keyval, int *flag, bool
 }
 
 /* An array's integers end with its order. Before that, a darray has distributions, their arguments and a grid. */
-static void translate_contents(const struct call *call, const struct result *result)
+static void translate_contents(struct outcome outcome, const struct result *result)
 {
     MPI_Count count, other;
     int combiner, *integers = result->theirs;
 
-    if (call->code || weft.Type_get_envelope_c(result->wefts, &count, &other, &other, &other, &combiner)) return;
+    if (outcome.code || weft.Type_get_envelope_c(result->wefts, &count, &other, &other, &other, &combiner)) return;
     if (combiner != MPI_COMBINER_SUBARRAY && combiner != MPI_COMBINER_DARRAY) return;
 
     int *order = &integers[count - 1], dimensions = combiner == MPI_COMBINER_DARRAY ? integers[2] : 0;
@@ -159,13 +129,13 @@ int *errcodes_out(struct call *call, int *theirs, const int *counts, int program
     return address == theirs && total ? items(call, call->dialect, FAMILY_ERROR, OUT, theirs, total) : address;
 }
 
-static void translate_detached(const struct call *call, const struct result *result)
+static void translate_detached(struct outcome outcome, const struct result *result)
 {
     __typeof__(abi.addresses[0]) *automatic = &abi.addresses[ADDRESS_BUFFER_AUTOMATIC];
     const void **address = result->theirs;
 
-    if (!call->code && automatic->exists && *address == weft_addresses[call->dialect][ADDRESS_BUFFER_AUTOMATIC])
-        *address = call->dialect == C ? automatic->c : automatic->f08;
+    if (!outcome.code && automatic->exists && *address == weft_addresses[outcome.dialect][ADDRESS_BUFFER_AUTOMATIC])
+        *address = outcome.dialect == C ? automatic->c : automatic->f08;
 }
 
 void *detached_out(struct call *call, void *theirs)

@@ -8,48 +8,62 @@
 
 #pragma GCC visibility push(hidden)
 
+enum { CALL_ROOM = 4096, MOST_RESULTS = 6 };
+
 enum direction { IN, OUT, INOUT };
 
-struct call;
+struct outcome {
+    enum dialect dialect;
+    int code; /* what Weft has returned */
+};
 
 struct result {
-    void (*bring_back)(const struct call *, const struct result *);
+    void (*bring_back)(struct outcome, const struct result *);
     void *theirs, *wefts;
     MPI_Count count;
     enum family family;
 };
 
+/* Unless a function that is not inline gets its address, the compiler dissolves it, and the hot calls pay nothing for
+ * it. */
 struct call {
     enum dialect dialect;
-    int code; /* what Weft has returned */
     int result_count;
     size_t room_used;
     struct spill *spills;
-    struct result results[6];
-    _Alignas(void *) char room[4096];
+    char *room;
+    struct result results[MOST_RESULTS];
 };
 
-#define BEGIN_CALL(dialect) \
-    struct call call;       \
-    call_begin(&call, dialect)
+#define BEGIN_CALL(dialect)                \
+    _Alignas(void *) char room[CALL_ROOM]; \
+    struct call call;                      \
+    call_begin(&call, dialect, room)
 
-static inline void call_begin(struct call *call, enum dialect dialect)
+static inline void call_begin(struct call *call, enum dialect dialect, char *room)
 {
     call->dialect = dialect;
     call->result_count = 0;
     call->room_used = 0;
     call->spills = NULL;
+    call->room = room;
 }
 
-void *call_spill(struct call *call, size_t bytes);
-void call_free_spills(struct call *call);
+/* What does not fit in the room. */
+struct spill {
+    struct spill *next;
+    void *bytes[];
+};
+
+struct spill *spill_new(struct spill *next, size_t bytes);
+void spills_free(struct spill *first);
 
 /* Memory that lasts until the call ends. */
 static inline void *call_room(struct call *call, MPI_Count count, size_t size)
 {
     size_t start = call->room_used, bytes = ROUND_UP((size_t)MAX(count, 0) * size, sizeof(void *));
 
-    if (unlikely(bytes > sizeof call->room - start)) return call_spill(call, bytes);
+    if (unlikely(bytes > CALL_ROOM - start)) return (call->spills = spill_new(call->spills, bytes))->bytes;
     call->room_used += bytes;
     return call->room + start;
 }
@@ -60,29 +74,60 @@ static inline void *call_expect(struct call *call, struct result result)
     return result.wefts;
 }
 
-/* Returns the program's error code. */
+static inline void call_bring_back(const struct call *call, int which, int code)
+{
+    if (which >= call->result_count) return;
+
+    struct result copy = call->results[which];
+    copy.bring_back((struct outcome){call->dialect, code}, &copy);
+}
+
+/* Returns the program's error code. No hot call has more than two results, and a loop would hide them from the inliner.
+ */
 static inline int call_end(struct call *call, int code)
 {
-    call->code = code;
-    for (int i = 0; i < call->result_count; i++) call->results[i].bring_back(call, &call->results[i]);
-    if (unlikely(call->spills)) call_free_spills(call);
+    call_bring_back(call, 0, code);
+    call_bring_back(call, 1, code);
+    for (int which = 2; which < call->result_count; which++) call_bring_back(call, which, code);
+    if (unlikely(call->spills)) spills_free(call->spills);
     return number_out(C, FAMILY_ERROR, code);
 }
 
-void bring_new_handles(const struct call *call, const struct result *result);
-void bring_freed_handles(const struct call *call, const struct result *result);
-void bring_numbers(const struct call *call, const struct result *result);
-void bring_new_statuses(const struct call *call, const struct result *result);
-void bring_changed_status(const struct call *call, const struct result *result);
+static inline void bring_new_handles(struct outcome outcome, const struct result *result)
+{
+    void **handles = result->wefts;
+
+    for (MPI_Count i = 0; i < result->count; i++)
+        if (handles[i]) handle_save(result->family, result->theirs, i, handles[i]);
+}
+
+/* A call changes a handle that it was given only to a null handle. */
+static inline void bring_freed_handles(struct outcome outcome, const struct result *result)
+{
+    void **handles = result->wefts;
+
+    for (MPI_Count i = 0; i < result->count; i++)
+        if (handles[i] && (uintptr_t)handles[i] < PREDEFINED_HANDLES)
+            handle_save(result->family, result->theirs, i, handles[i]);
+}
+
+static inline void bring_new_statuses(struct outcome outcome, const struct result *result)
+{
+    for (MPI_Count i = 0; i < result->count; i++)
+        status_save((char *)result->theirs + i * abi.status.size, (MPI_Status *)result->wefts + i);
+}
+
+void bring_numbers(struct outcome outcome, const struct result *result);
+void bring_changed_status(struct outcome outcome, const struct result *result);
 
 /* Handles or integers that are passed by address: one, or an array. */
 static inline void *items(struct call *call, enum dialect dialect, enum family family, enum direction direction,
                           const void *theirs, MPI_Count count)
 {
-    if (unlikely(!theirs)) return NULL;
-
     bool handles = is_handle(dialect, family);
-    void *wefts = call_room(call, count, handles ? sizeof(void *) : sizeof(int));
+    void *wefts = likely(theirs) ? call_room(call, count, handles ? sizeof(void *) : sizeof(int)) : NULL;
+
+    if (unlikely(!theirs)) count = 0;
     for (MPI_Count i = 0; i < count; i++) {
         if (handles)
             ((void **)wefts)[i] = direction == OUT ? NULL : handle_load(family, theirs, i);
@@ -96,17 +141,23 @@ static inline void *items(struct call *call, enum dialect dialect, enum family f
                        (struct result){handles ? bring_handles : bring_numbers, (void *)theirs, wefts, count, family});
 }
 
+/* In C, every ABI has one value for ignoring a status and for ignoring several. */
+static inline bool is_ignored_status(enum dialect dialect, const void *theirs)
+{
+    return !theirs || is_address(dialect, theirs, ADDRESS_STATUS_IGNORE) ||
+           (dialect == FORTRAN && is_address(dialect, theirs, ADDRESS_STATUSES_IGNORE));
+}
+
 static inline void *statuses(struct call *call, enum dialect dialect, enum direction direction, const void *theirs,
                              MPI_Count count)
 {
-    if (!theirs || is_address(dialect, theirs, ADDRESS_STATUS_IGNORE) ||
-        is_address(dialect, theirs, ADDRESS_STATUSES_IGNORE))
-        return MPI_STATUS_IGNORE;
+    bool is_ignored = is_ignored_status(dialect, theirs);
+    MPI_Status *wefts = is_ignored ? MPI_STATUS_IGNORE : call_room(call, count, sizeof *wefts);
 
-    MPI_Status *wefts = call_room(call, count, sizeof *wefts);
+    if (is_ignored) count = 0;
     if (direction == OUT)
         for (MPI_Count i = 0; i < count; i++) wefts[i].MPI_SOURCE = wefts[i].MPI_ERROR = UNSET;
-    else
+    else if (count)
         status_load(theirs, wefts);
     if (direction == IN) return wefts;
     return call_expect(call, (struct result){direction == OUT ? bring_new_statuses : bring_changed_status,

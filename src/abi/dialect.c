@@ -1,12 +1,9 @@
 #include "abi/dialect.h"
 
 #include "api/fortran.h"
-#include "core/status.h"
 
 /* Weft takes this for nothing: no rank, no set of modes, no handle. */
 enum { MEANINGLESS = -32767 };
-
-_Static_assert(FAMILIES <= 64, "a key has six bits for its family");
 
 struct slot dictionaries[DIALECTS][WAYS][SLOTS];
 
@@ -21,8 +18,8 @@ void *const weft_addresses[DIALECTS][ADDRESSES] = {
 
 static void define(enum dialect dialect, enum family family, intptr_t theirs, intptr_t wefts)
 {
-    *slot_for(dialect, INWARD, key_of(family, theirs)) = (struct slot){key_of(family, theirs), wefts};
-    *slot_for(dialect, OUTWARD, key_of(family, wefts)) = (struct slot){key_of(family, wefts), theirs};
+    *slot_for(dialect, INWARD, family, theirs) = (struct slot){key_of(family, theirs), wefts};
+    *slot_for(dialect, OUTWARD, family, wefts) = (struct slot){key_of(family, wefts), theirs};
 }
 
 void dialects_prepare(void)
@@ -87,46 +84,19 @@ void *handle_given(enum dialect dialect, enum family family, const void *argumen
     return weft.Comm_fromint(number_in(FORTRAN, family, *(const int *)argument));
 }
 
-static int *field(const void *status, int offset)
-{
-    return (int *)((char *)status + offset);
-}
-
 /* Fortran's statuses are aligned only as integers are. */
 void status_load(const void *theirs, MPI_Status *status)
 {
-    const int *count = field(theirs, abi.status.bytes);
+    const int *count = status_field(theirs, abi.status.bytes);
     MPI_Count bytes;
 
     memcpy(&bytes, count, sizeof bytes);
     if (!abi.status.cancelled) bytes = (MPI_Count)((unsigned)count[1] >> 1) << 32 | (unsigned)count[0];
-    status_set(status, number_in(C, FAMILY_RANK, *field(theirs, abi.status.source)),
-               number_in(C, FAMILY_TAG, *field(theirs, abi.status.tag)), bytes);
-    status->MPI_ERROR = number_in(C, FAMILY_ERROR, *field(theirs, abi.status.error));
-    status->MPI_internal[STATUS_CANCELLED] = abi.status.cancelled ? *field(theirs, abi.status.cancelled) : count[1] & 1;
-}
-
-static void save_hidden_part(void *theirs, const MPI_Status *status)
-{
-    int *count = field(theirs, abi.status.bytes), cancelled = status->MPI_internal[STATUS_CANCELLED];
-    uint64_t bytes = status_bytes(status);
-
-    if (abi.status.cancelled) {
-        memcpy(count, &bytes, sizeof bytes);
-        *field(theirs, abi.status.cancelled) = cancelled;
-    } else {
-        count[0] = (int)bytes;
-        count[1] = (int)(bytes >> 32 << 1 | (cancelled != 0));
-    }
-}
-
-void status_save(void *theirs, const MPI_Status *status)
-{
-    if (status->MPI_ERROR != UNSET) *field(theirs, abi.status.error) = number_out(C, FAMILY_ERROR, status->MPI_ERROR);
-    if (status->MPI_SOURCE == UNSET) return;
-    *field(theirs, abi.status.source) = number_out(C, FAMILY_RANK, status->MPI_SOURCE);
-    *field(theirs, abi.status.tag) = number_out(C, FAMILY_TAG, status->MPI_TAG);
-    save_hidden_part(theirs, status);
+    status_set(status, number_in(C, FAMILY_RANK, *status_field(theirs, abi.status.source)),
+               number_in(C, FAMILY_TAG, *status_field(theirs, abi.status.tag)), bytes);
+    status->MPI_ERROR = number_in(C, FAMILY_ERROR, *status_field(theirs, abi.status.error));
+    status->MPI_internal[STATUS_CANCELLED] =
+        abi.status.cancelled ? *status_field(theirs, abi.status.cancelled) : count[1] & 1;
 }
 
 static void update(int *theirs, enum family family, int wefts)
@@ -136,8 +106,8 @@ static void update(int *theirs, enum family family, int wefts)
 
 void status_update(void *theirs, const MPI_Status *status)
 {
-    update(field(theirs, abi.status.source), FAMILY_RANK, status->MPI_SOURCE);
-    update(field(theirs, abi.status.tag), FAMILY_TAG, status->MPI_TAG);
-    update(field(theirs, abi.status.error), FAMILY_ERROR, status->MPI_ERROR);
-    save_hidden_part(theirs, status);
+    update(status_field(theirs, abi.status.source), FAMILY_RANK, status->MPI_SOURCE);
+    update(status_field(theirs, abi.status.tag), FAMILY_TAG, status->MPI_TAG);
+    update(status_field(theirs, abi.status.error), FAMILY_ERROR, status->MPI_ERROR);
+    status_save_hidden_part(theirs, status);
 }

@@ -6,6 +6,7 @@
 
 #include "abi/weft.h"
 #include "base/object.h"
+#include "core/status.h"
 
 #include <string.h>
 
@@ -28,14 +29,20 @@ void dialects_prepare(void);
 
 static inline uint64_t key_of(enum family family, intptr_t value)
 {
-    return (uint64_t)value * 64 + family;
+    return ((uint64_t)family << 56) + value;
 }
 
-/* The slot that has this key, or else the empty one where it would go. */
-static inline struct slot *slot_for(enum dialect dialect, enum way way, uint64_t key)
+static inline size_t home_of(enum family family, intptr_t value)
+{
+    return ((uint32_t)value + family * SLOTS) * 0x9e3779b1 >> (32 - SLOT_BITS);
+}
+
+/* The slot that has this value, or else the empty one where it would go. */
+static inline struct slot *slot_for(enum dialect dialect, enum way way, enum family family, intptr_t value)
 {
     struct slot *slots = dictionaries[dialect][way];
-    size_t at = key * 0x9e3779b97f4a7c15 >> (64 - SLOT_BITS);
+    uint64_t key = key_of(family, value);
+    size_t at = home_of(family, value);
 
     while (unlikely(slots[at].key != key) && slots[at].key) at = (at + 1) % SLOTS;
     return &slots[at];
@@ -43,10 +50,9 @@ static inline struct slot *slot_for(enum dialect dialect, enum way way, uint64_t
 
 static inline bool look_up(enum dialect dialect, enum way way, enum family family, intptr_t *value)
 {
-    uint64_t key = key_of(family, *value);
-    const struct slot *slot = slot_for(dialect, way, key);
+    const struct slot *slot = slot_for(dialect, way, family, *value);
 
-    if (slot->key != key) return false;
+    if (slot->key != key_of(family, *value)) return false;
     *value = slot->value;
     return true;
 }
@@ -86,12 +92,12 @@ static inline bool is_handle(enum dialect dialect, enum family family)
 
 static inline bool is_pointer(enum family family)
 {
-    return abi.handles_are_addresses || family == FAMILY_FILE;
+    return abi.handle_mask == -1 || family == FAMILY_FILE;
 }
 
 static inline void *handle_in(enum family family, const void *handle)
 {
-    intptr_t value = is_pointer(family) ? (intptr_t)handle : (int)(intptr_t)handle;
+    intptr_t value = (intptr_t)handle & (family == FAMILY_FILE ? -1 : abi.handle_mask);
 
     if (likely(look_up(C, INWARD, family, &value)) || is_pointer(family)) return (void *)value;
     return weft.Comm_fromint((int)value);
@@ -155,8 +161,35 @@ enum { UNSET = INT32_MIN };
 
 void status_load(const void *theirs, MPI_Status *status);
 
+static inline int *status_field(const void *status, int offset)
+{
+    return (int *)((char *)status + offset);
+}
+
+static inline void status_save_hidden_part(void *theirs, const MPI_Status *status)
+{
+    int *count = status_field(theirs, abi.status.bytes), cancelled = status->MPI_internal[STATUS_CANCELLED];
+    uint64_t bytes = status_bytes(status);
+
+    if (abi.status.cancelled) {
+        memcpy(count, &bytes, sizeof bytes);
+        *status_field(theirs, abi.status.cancelled) = cancelled;
+    } else {
+        count[0] = (int)bytes;
+        count[1] = (int)(bytes >> 32 << 1 | (cancelled != 0));
+    }
+}
+
 /* Saves the fields that are set. */
-void status_save(void *theirs, const MPI_Status *status);
+static inline void status_save(void *theirs, const MPI_Status *status)
+{
+    if (status->MPI_ERROR != UNSET)
+        *status_field(theirs, abi.status.error) = number_out(C, FAMILY_ERROR, status->MPI_ERROR);
+    if (status->MPI_SOURCE == UNSET) return;
+    *status_field(theirs, abi.status.source) = number_out(C, FAMILY_RANK, status->MPI_SOURCE);
+    *status_field(theirs, abi.status.tag) = number_out(C, FAMILY_TAG, status->MPI_TAG);
+    status_save_hidden_part(theirs, status);
+}
 
 /* Saves those that differ from what status_load gave, since the program may not have set them. */
 void status_update(void *theirs, const MPI_Status *status);

@@ -75,7 +75,7 @@ enum address {
 
 extern const struct abi {
     const char *title;
-    bool handles_are_addresses; /* otherwise they are integers, but for files */
+    intptr_t handle_mask; /* -1 if C's handles are addresses; else they are integers, but for files */
     const struct constant *constants;
     size_t constant_count;
     struct {

@@ -59,13 +59,13 @@ char *port_in(struct call *call, const char *theirs, size_t *length)
 }
 
 /* `count` is the length of Fortran's string. */
-static void bring_port(const struct call *call, const struct result *result)
+static void bring_port(struct outcome outcome, const struct result *result)
 {
     char packed[MPI_MAX_PORT_NAME + 1], *name = result->wefts;
     size_t limit = abi.limits.MAX_PORT_NAME, length = MPI_MAX_PORT_NAME - 1;
 
-    if (call->code) return;
-    while (call->dialect == FORTRAN && length && name[length - 1] == ' ') length--;
+    if (outcome.code) return;
+    while (outcome.dialect == FORTRAN && length && name[length - 1] == ' ') length--;
     name[length] = '\0';
     if (strlen(name) >= limit) {
         pack(name, packed);
@@ -76,8 +76,8 @@ static void bring_port(const struct call *call, const struct result *result)
                "the name of a port needs %zu characters, and the ABI of %s has room for %zu\n"
                "Build the program with Weft's mpicc.",
                strlen(name), abi.title, limit - 1);
-    if (call->dialect == FORTRAN) memset(result->theirs, ' ', result->count);
-    memcpy(result->theirs, name, call->dialect == C ? strlen(name) + 1 : MIN(strlen(name), (size_t)result->count));
+    if (outcome.dialect == FORTRAN) memset(result->theirs, ' ', result->count);
+    memcpy(result->theirs, name, outcome.dialect == C ? strlen(name) + 1 : MIN(strlen(name), (size_t)result->count));
 }
 
 char *port_out(struct call *call, char *theirs, size_t *length)

@@ -111,6 +111,13 @@ class Tables(unittest.TestCase):
             if installation.modules:
                 self.check_fortran(installation, abi, 2, "use mpi_f08\nimplicit none", names)
 
+    def test_what_the_translation_assumes_of_every_abi(self):
+        for _, abi in TABLES:
+            in_c = {name: int(value[0]) for name, value in abi["address"].items()}
+            self.assertLessEqual(max(map(abs, in_c.values())), 16)
+            self.assertEqual(in_c["STATUS_IGNORE"], in_c["STATUSES_IGNORE"])
+            self.assertTrue(all(number(value[0]) < 0 for value in (abi["rank"] | abi["tag"]).values()))
+
     def test_every_public_name_resolves(self):
         public = re.compile(r"P?MPIX?_[A-Z][a-z0-9_]*[a-z](?<!_f)|MPI_T_[a-z]\w+|p?mpi[rx]?_\w*[^_]_|OMPI_C_\w+")
 
