@@ -1,5 +1,6 @@
 # bench/race compiles these itself, for each MPI. They are built here to be run by hand, and so that they keep compiling.
-add_executable(mpibench cases/main.c cases/messages.c cases/collectives.c cases/windows.c cases/files.c)
+add_executable(mpibench cases/main.c cases/messages.c cases/collectives.c cases/windows.c cases/files.c
+                        cases/applications.c)
 target_link_libraries(mpibench PRIVATE mpi_abi)
 
 add_executable(counted counted.c)

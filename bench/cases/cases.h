@@ -32,7 +32,7 @@ struct benchmark {
 enum { ROOM_PER_RANK = -1 };
 
 /* Each ends with a case that has no name. */
-extern const struct benchmark message_cases[], collective_cases[], window_cases[], file_cases[];
+extern const struct benchmark message_cases[], collective_cases[], window_cases[], file_cases[], application_cases[];
 
 static inline char pattern_of(int rank)
 {

@@ -8,7 +8,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from .scenes import WINDOW_CASES, Route, Scene
+from .scenes import ONE_SIDED_CASES, Route, Scene
 
 BENCH = Path(__file__).resolve().parent.parent
 WEFT = "weft"
@@ -35,10 +35,10 @@ CONTESTANTS = (
             "node": "--mca pml ob1 --mca btl self,sm",
             "tcp": "--mca pml ob1 --mca btl self,tcp --mca btl_tcp_if_include lo",
         },
-        not_over_tcp=WINDOW_CASES,  # its windows would use shared memory
+        not_over_tcp=ONE_SIDED_CASES,  # its windows would use shared memory
     ),
     Contestant("openmpi-ucx", "openmpi", {"node": "--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any"}),
-    Contestant("openmpi-ofi", "openmpi", {"tcp": OPEN_MPI_OFI}, not_over_tcp=WINDOW_CASES),
+    Contestant("openmpi-ofi", "openmpi", {"tcp": OPEN_MPI_OFI}, not_over_tcp=ONE_SIDED_CASES),
     Contestant("intel", "impi", {"node": "I_MPI_FABRICS=shm"}),
     Contestant("mpich4", "mpich4", {"node": "", "tcp": "MPIR_CVAR_NOLOCAL=1 UCX_TLS=tcp,self"}),
     # This build of MPICH is not optimised, so a win over it on a node would mean nothing.

@@ -7,10 +7,17 @@ from typing import Literal
 Route = Literal["node", "tcp"]
 
 WINDOW_CASES = ("put:8", "get:8", "put:1m", "get:1m", "fetch_and_op:8", "pscw:8", "fence:8")
+ACCUMULATE_CASES = ("accumulate:8", "accumulate:4k")
+ONE_SIDED_CASES = WINDOW_CASES + ACCUMULATE_CASES
 MAIN_CASES = (
     *("pingpong:8", "pingpong:1k", "pingpong:16k", "pingpong:4m", "touched:256k", "stream:8", "stream:64k"),
     *("vector:64k", "reverse:8", "barrier", "allreduce:8", "allreduce:1m", "bcast:1m", "alltoall:1k", "dup"),
     *WINDOW_CASES,
+)
+APPLICATION_CASES = (
+    *("overlap:128k", "overlap:1m", "exchange:4k", "exchange:48k", "exchange:256k", "exchange:3m"),
+    *("alltoall_used:256k", "allgather_used:512k", "faces:2m", "waitany:8", "alltoallv:4k", "iallreduce:8"),
+    *ACCUMULATE_CASES,
 )
 VARIANT_CASES = (
     *("touched:8", "touched:4k", "touched:32k", "touched:4m", "wildcard:8", "wildcard:16k"),
@@ -63,10 +70,15 @@ ALLREDUCES = ("allreduce:8", "allreduce:1m")
 
 # Several of these cases are near ties, which fewer rounds cannot tell from a loss of a third.
 main_scene = partial(Scene, cases=MAIN_CASES, rounds=15)
+application_scene = partial(Scene, cases=APPLICATION_CASES, rounds=15)
 
 SCENES = (
-    main_scene("node", "One node, 2 ranks", mean_target=0.7, worst_target=1.1, limits=NODE_LIMITS),
-    main_scene("tcp", "TCP on loopback, 2 ranks", route="tcp", mean_target=0.9, worst_target=1.2, limits=TCP_LIMITS),
+    main_scene("node", "One node, 2 ranks", mean_target=0.5, worst_target=1.05, limits=NODE_LIMITS),
+    main_scene("tcp", "TCP on loopback, 2 ranks", route="tcp", mean_target=0.85, worst_target=1.1, limits=TCP_LIMITS),
+    application_scene("applications-node", "What applications do, on one node", mean_target=0.7, worst_target=1.05),
+    application_scene(
+        "applications-tcp", "What applications do, over TCP", route="tcp", mean_target=0.85, worst_target=1.15
+    ),
     Scene("crowded", "8 ranks on 2 cores", ALLREDUCES, ranks=8, mean_target=0.8, worst_target=1),
     Scene("empty", "A whole empty job of 2 ranks", (JOB,), mean_target=0.6),
     Scene("file", "A collective write, 2 ranks", ("write_3d:256k", "write_3d:16m"), worst_target=1),
