@@ -17,7 +17,8 @@ static const char USAGE[] = "usage: mpibench [--seconds=S] [--threads] [--pin] [
                             "A SIZE is in bytes, or ends in k or m. With no case it is an empty job. The cases:\n"
                             "  memory          the most private MiB of any rank, after a message round a ring\n";
 
-static const struct benchmark *const TABLES[] = {message_cases, collective_cases, window_cases, file_cases, application_cases, NULL};
+static const struct benchmark *const TABLES[] = {message_cases, collective_cases,  window_cases,
+                                                 file_cases,    application_cases, NULL};
 
 enum { FEWEST_BATCHES = 3, MOST_BATCHES = 64, BATCHES_WANTED = 10, PAGE = 4096 };
 

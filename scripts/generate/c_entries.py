@@ -194,9 +194,10 @@ def entry_point(procedure: Procedure, large: bool) -> str:
     detour = f"if (unlikely(entry_is_guarded())) return guarded_{name}({arguments});"
     if procedure.name in ("Isend", "Start"):
         work = [*work, "deputy_summon_if_needed();"]
+    alone = ["lock_enter_alone();", *work, "lock_leave_alone();"]
     return (
         function("static NOINLINE " + procedure.c_signature(f"guarded_{name}", large), guarded)
-        + function(public, [detour, "int failure = MPI_SUCCESS;", *work, "return failure;"])
+        + function(public, [detour, "int failure = MPI_SUCCESS;", *alone, "return failure;"])
         + alias
     )
 

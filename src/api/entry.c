@@ -12,28 +12,18 @@ static const char *const procedure_names[] = {
 #undef PROCEDURE
 };
 
-enum { GUARDS_THAT_LOCK = GUARD_CLOSED | GUARD_THREADS | GUARD_DEPUTY };
+enum { GUARDS_THAT_LOCK = GUARD_CLOSED | GUARD_THREADS };
 
 atomic_uint entry_guards = GUARD_CLOSED;
 
 void entry_set_guard(enum entry_guard guard, bool on)
 {
     if (guard == GUARD_THREADS) threads_share_library = on;
-    objects_expect_threads((on ? entry_guards | guard : entry_guards & ~(unsigned)guard) & GUARDS_THAT_LOCK);
     if (on)
         entry_guards |= guard;
     else
         entry_guards &= ~(unsigned)guard;
-}
-
-static void guard_for_deputy(bool is_present)
-{
-    entry_set_guard(GUARD_DEPUTY, is_present);
-}
-
-__attribute__((constructor)) static void expect_deputy(void)
-{
-    deputy_on_presence(guard_for_deputy);
+    lock_is_taken_by_calls = entry_guards & GUARDS_THAT_LOCK;
 }
 
 static bool opens_library(enum procedure procedure)
@@ -47,7 +37,11 @@ int entry_begin(struct entry *entry, enum procedure procedure, bool anytime, int
 
     entry->held_before = lock_held();
     entry->is_anytime = anytime;
-    if ((guards & GUARDS_THAT_LOCK || anytime) && entry->held_before == LOCK_NONE) lock_switch(lane);
+    entry->is_alone = !(guards & GUARDS_THAT_LOCK) && !anytime;
+    if (entry->is_alone)
+        lock_enter_alone();
+    else if (entry->held_before == LOCK_NONE)
+        lock_switch(lane);
     call_begin(&entry->call, procedure, procedure_names[procedure]);
     if (likely(!(guards & GUARD_CLOSED))) {
         if (unlikely(guards & GUARD_OBSERVED)) call_observe(&entry->call, anytime);
@@ -70,5 +64,6 @@ void entry_end(struct entry *entry)
     /* A call that any thread may make can run beside one that has no lock. */
     if (unlikely(entry_guards & GUARD_EVENTS) && !entry->is_anytime) tool_deliver_events();
     if (!entry->is_anytime) deputy_summon_if_needed();
+    if (entry->is_alone) lock_leave_alone();
     if (unlikely(lock_held() != entry->held_before)) lock_switch(entry->held_before);
 }

@@ -21,14 +21,13 @@ enum entry_guard {
     GUARD_THREADS = 2,  /* other threads may be in the library */
     GUARD_OBSERVED = 4, /* calls are being checked, traced or profiled */
     GUARD_EVENTS = 8,   /* a tool is told of events as a call returns */
-    GUARD_DEPUTY = 16,  /* the progress thread is there */
 };
 
 extern atomic_uint entry_guards;
 
 static inline bool entry_is_guarded(void)
 {
-    return atomic_load_explicit(&entry_guards, memory_order_acquire);
+    return atomic_load_explicit(&entry_guards, memory_order_relaxed);
 }
 
 void entry_set_guard(enum entry_guard guard, bool on);
@@ -36,7 +35,7 @@ void entry_set_guard(enum entry_guard guard, bool on);
 struct entry {
     struct call call;
     int held_before;
-    bool is_anytime;
+    bool is_anytime, is_alone;
 };
 
 /* Takes the lock when it is needed: `lane` is the part that will do, or LOCK_WHOLE, or LOCK_NONE. A procedure that may

@@ -2,6 +2,7 @@
 #include "api/entry.h"
 #include "api/info_env.h"
 #include "base/memory.h"
+#include "base/settings.h"
 #include "comm/memory_kinds.h"
 #include "comm/session.h"
 #include "diagnose/threads.h"
@@ -33,7 +34,7 @@ static int open_at_level(int *level, const char *memory_kinds, struct errhandler
 
     int err = session_open(*level, memory_kinds, errhandler, session);
     if (err) return err;
-    if (*level == MPI_THREAD_MULTIPLE || sessions_open() > 1) {
+    if (*level == MPI_THREAD_MULTIPLE || settings.progress_thread == DEPUTY_ON || sessions_open() > 1) {
         entry_set_guard(GUARD_THREADS, true);
         lock_is_kept = can_share;
     }

@@ -1,7 +1,10 @@
 #include "base/lock.h"
 
+#include <linux/membarrier.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 static struct part {
     _Alignas(2 * CACHE_LINE) pthread_mutex_t mutex;
@@ -10,7 +13,14 @@ static struct part {
 
 _Alignas(2 * CACHE_LINE) atomic_int lock_parts = 1;
 static _Alignas(2 * CACHE_LINE) atomic_uint contended_turns;
-static _Thread_local int held = LOCK_NONE, loans;
+static _Thread_local int held = LOCK_NONE;
+static _Thread_local bool keeps_lock;
+
+atomic_bool lock_is_taken_by_calls = true;
+_Alignas(2 * CACHE_LINE) atomic_bool lock_has_caller_inside, lock_is_borrowed;
+
+/* What lock_lend says of a call that has no lock. */
+enum { LOCK_ALONE = LOCK_NONE - 1 };
 
 static void take(struct part *part)
 {
@@ -87,21 +97,50 @@ bool lock_try(int lane)
     return true;
 }
 
+void lock_await_borrower(void)
+{
+    take(parts);
+    pthread_mutex_unlock(&parts->mutex);
+}
+
+bool lock_prepare_to_borrow(void)
+{
+    return !syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0);
+}
+
+bool lock_borrow(int lane)
+{
+    if (lock_has_caller_inside || !lock_try(lane)) return false;
+    keeps_lock = !lock_is_taken_by_calls;
+    if (keeps_lock) {
+        lock_is_borrowed = true;
+        syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0);
+    }
+    if (!lock_has_caller_inside) return true;
+    lock_give_back();
+    return false;
+}
+
+void lock_give_back(void)
+{
+    if (keeps_lock) lock_is_borrowed = false;
+    keeps_lock = false;
+    lock_switch(LOCK_NONE);
+}
+
 int lock_lend(void)
 {
-    loans++;
-    return lock_switch(LOCK_NONE);
+    if (held == LOCK_NONE) return lock_has_caller_inside ? LOCK_ALONE : LOCK_NONE;
+    return keeps_lock ? held : lock_switch(LOCK_NONE);
 }
 
+/* A call that a callback has made has said, as it ended, that nobody is inside. */
 void lock_reclaim(int was_held)
 {
-    lock_switch(was_held);
-    loans--;
-}
-
-bool lock_is_lent(void)
-{
-    return loans;
+    if (was_held == LOCK_ALONE)
+        lock_enter_alone();
+    else
+        lock_switch(was_held);
 }
 
 static bool has_waiters(int lane)

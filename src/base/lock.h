@@ -15,6 +15,7 @@ enum { MOST_LANES = 8 };
 enum { LOCK_NONE = -2, LOCK_WHOLE = -1 };
 
 extern atomic_int lock_parts;
+extern atomic_bool lock_is_taken_by_calls;
 
 static inline bool lock_is_split(void)
 {
@@ -46,10 +47,36 @@ bool lock_is_wanted(void);
 /* Lets such a thread have its turn first. */
 void lock_yield(void);
 
-/* UNLOCKED's two halves, and whether this thread is between them. */
+/* ---- Calls that take no lock, and a thread that borrows the library between them ----
+ *
+ * Such a call only says that it is inside. It has no fence: the borrower pays for both, with membarrier(2). */
+
+extern atomic_bool lock_has_caller_inside, lock_is_borrowed;
+COLD void lock_await_borrower(void);
+
+static ALWAYS_INLINE void lock_enter_alone(void)
+{
+    atomic_store_explicit(&lock_has_caller_inside, true, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst);
+    if (unlikely(atomic_load_explicit(&lock_is_borrowed, memory_order_acquire))) lock_await_borrower();
+}
+
+static ALWAYS_INLINE void lock_leave_alone(void)
+{
+    atomic_store_explicit(&lock_has_caller_inside, false, memory_order_release);
+}
+
+/* Says whether the kernel lets this process borrow. */
+bool lock_prepare_to_borrow(void);
+
+/* As lock_try. While calls take no lock, the borrower keeps it even in UNLOCKED, so it may not call the program. */
+bool lock_borrow(int lane);
+void lock_give_back(void);
+
+/* ---- Letting go ---- */
+
 int lock_lend(void);
 void lock_reclaim(int was_held);
-bool lock_is_lent(void);
 
 /* Runs a statement, such as a user's callback or a blocking system call, without the lock. */
 #define UNLOCKED(statement)         \

@@ -8,11 +8,11 @@ struct object *predefined_objects[PREDEFINED_HANDLES];
 
 static struct slots numbered_objects;
 static pthread_mutex_t numbering = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
-static atomic_bool expects_threads = true;
+static atomic_bool expects_thread;
 
 static bool lock_numbering(void)
 {
-    return atomic_load_explicit(&expects_threads, memory_order_relaxed) && !pthread_mutex_lock(&numbering);
+    return (lock_is_taken_by_calls || expects_thread) && !pthread_mutex_lock(&numbering);
 }
 
 static void unlock_numbering(const bool *locked)
@@ -22,9 +22,9 @@ static void unlock_numbering(const bool *locked)
 
 #define LOCK_NUMBERING __attribute__((cleanup(unlock_numbering), unused)) bool locked = lock_numbering()
 
-void objects_expect_threads(bool expects)
+void objects_expect_thread(bool expects)
 {
-    expects_threads = expects;
+    expects_thread = expects;
 }
 
 void object_predefine(struct object *object, const void *handle)

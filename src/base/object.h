@@ -141,8 +141,8 @@ static inline bool object_lend(struct object *object)
 }
 
 /* One space of integers serves all kinds. Predefined and null handles keep their values. It has a lock of its own,
- * which is taken while threads are expected. */
-void objects_expect_threads(bool expects);
+ * which is taken if calls take theirs, or while a thread of the library's may free a handle. */
+void objects_expect_thread(bool expects);
 int object_handle_to_integer(const void *handle);
 
 /* NULL, which is no valid handle, for an integer that is not in use. */

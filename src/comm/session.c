@@ -54,7 +54,9 @@ static void close_library(void)
 /* Closing may wait for other ranks, which a process that is failing must not do. */
 static void close_at_exit(int status, void *unused)
 {
-    if (status || library.owner != getpid()) return;
+    if (library.owner != getpid()) return;
+    deputy_close(); /* before libfabric is unloaded */
+    if (status) return;
 
     int held = lock_switch(LOCK_WHOLE);
     library.exiting = true;

@@ -24,7 +24,6 @@ static _Alignas(2 * CACHE_LINE) struct {
     bool must_be_joined;
     pthread_t thread;
     sem_t dismissal;
-    void (*guard)(bool is_present);
     unsigned polls_seen[MOST_LANES];
 } deputy;
 
@@ -57,12 +56,12 @@ static enum finding look_round(void)
 
     for_each_lane(lane)
     {
-        if (!lock_try(lane->number)) continue;
+        if (!lock_borrow(lane->number)) continue;
 
         enum finding finding = serve(lane);
         most_urgent = MAX(most_urgent, finding);
         deputy.polls_seen[lane->number] = count_polls(lane);
-        lock_switch(LOCK_NONE);
+        lock_give_back();
     }
     return most_urgent;
 }
@@ -74,17 +73,13 @@ static void nap(int64_t nanoseconds)
     sem_clockwait(&deputy.dismissal, CLOCK_MONOTONIC, &(struct timespec){end / SECOND, end % SECOND});
 }
 
+/* A call that has just left a duty either sees that the deputy has gone, or is seen. */
 static bool retire(void)
 {
-    lock_switch(LOCK_WHOLE);
-
-    bool retires = !deputy_duties;
-    if (retires) {
-        deputy.is_present = false;
-        deputy.guard(false);
-    }
-    lock_switch(LOCK_NONE);
-    return retires;
+    deputy.is_present = false;
+    if (deputy_duties && !atomic_exchange(&deputy.is_present, true)) return false;
+    objects_expect_thread(false);
+    return true;
 }
 
 static void *deputise(void *unused)
@@ -92,6 +87,7 @@ static void *deputise(void *unused)
     bool stays = settings.progress_thread == DEPUTY_ON;
     int64_t last_work = clock_now(), last_duty = last_work;
 
+    if (!lock_prepare_to_borrow() && !stays) return NULL;
     while (!deputy.is_dismissed) {
         enum finding finding = look_round();
 
@@ -115,29 +111,22 @@ static void join(void)
     deputy.must_be_joined = false;
 }
 
-/* After a failure it still counts as present, so that no further call tries. */
+/* After a failure, here or in the thread, it still counts as present, so that no further call tries. */
 static int start(void)
 {
     if (atomic_exchange(&deputy.is_present, true)) return 0;
     join();
     sem_init(&deputy.dismissal, 0, 0);
-    deputy.guard(true);
+    objects_expect_thread(true);
 
     int error = thread_start(&deputy.thread, "progress", deputise);
     deputy.must_be_joined = !error;
     return error;
 }
 
-void deputy_on_presence(void (*guard)(bool))
-{
-    deputy.guard = guard;
-}
-
-/* A call from a callback is not the last thing that the call around it does. */
 void deputy_summon(void)
 {
-    if (!deputy.is_present && settings.progress_thread == DEPUTY_AUTO && !deputy.is_dismissed && !lock_is_lent())
-        start();
+    if (!deputy.is_present && settings.progress_thread == DEPUTY_AUTO && !deputy.is_dismissed) start();
 }
 
 int deputy_open(void)
@@ -155,5 +144,6 @@ void deputy_close(void)
     deputy.is_dismissed = true;
     if (deputy.must_be_joined) sem_post(&deputy.dismissal);
     UNLOCKED(join());
-    if (atomic_exchange(&deputy.is_present, false)) deputy.guard(false);
+    deputy.is_present = false;
+    objects_expect_thread(false);
 }

@@ -1,7 +1,7 @@
 /* The progress thread: a deputy that serves the lanes while the program computes.
  *
  * It is summoned when a call leaves something behind that other ranks may wait for, and retires once there has been
- * nothing of the kind for a second. In between, calls take the lock. */
+ * nothing of the kind for a second. It borrows the library between the program's calls, which need no lock for that. */
 #pragma once
 
 #include "base/compiler.h"
@@ -27,16 +27,13 @@ static inline void deputy_count_restraint(int change)
     deputy_restraints += change;
 }
 
-/* `guard` is told whether calls must take the lock for the deputy's sake. */
-void deputy_on_presence(void (*guard)(bool is_present));
-
 /* As MPI opens, and closes. */
 int deputy_open(void);
 void deputy_close(void);
 
 void deputy_summon(void);
 
-/* The last thing that a call does, since it may have begun without the lock. */
+/* As a call ends. */
 static inline void deputy_summon_if_needed(void)
 {
     if (unlikely(atomic_load_explicit(&deputy_duties, memory_order_relaxed))) deputy_summon();

@@ -139,7 +139,7 @@ int storage_reserve(const struct storage *storage, MPI_Offset size)
 static int transfer(const struct storage *storage, bool writes, MPI_Offset offset, char *data, MPI_Count bytes,
                     MPI_Count *done)
 {
-    int held = storage->locked ? lock_held() : lock_switch(LOCK_NONE);
+    int held = storage->locked ? lock_held() : lock_lend();
     int number = 0;
 
     for (*done = 0; *done < bytes && !number;) {
@@ -152,7 +152,7 @@ static int transfer(const struct storage *storage, bool writes, MPI_Offset offse
         else if (errno != EINTR)
             number = errno;
     }
-    lock_switch(held);
+    lock_reclaim(held);
     return number;
 }
 
