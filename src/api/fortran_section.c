@@ -49,47 +49,47 @@ static MPI_Datatype regular_type(const struct fortran_section *section, int rank
     return result;
 }
 
-struct pieces {
+struct block_list {
     const struct fortran_section *section;
     MPI_Count count, room;
     MPI_Count *displacements, *lengths;
 };
 
-static int add_pieces(void *context, MPI_Aint offset, MPI_Count bytes)
+static int add_blocks(void *context, MPI_Aint offset, MPI_Count bytes)
 {
-    struct pieces *pieces = context;
+    struct block_list *list = context;
 
     for (MPI_Count length; bytes; offset += length, bytes -= length) {
-        if (pieces->count == pieces->room) {
-            pieces->room = 2 * pieces->room + 16;
-            pieces->displacements = memory_resize(pieces->displacements, pieces->room, sizeof(MPI_Count));
-            pieces->lengths = memory_resize(pieces->lengths, pieces->room, sizeof(MPI_Count));
+        if (list->count == list->room) {
+            list->room = 2 * list->room + 16;
+            list->displacements = memory_resize(list->displacements, list->room, sizeof(MPI_Count));
+            list->lengths = memory_resize(list->lengths, list->room, sizeof(MPI_Count));
         }
-        length = MIN(bytes, pieces->section->run - offset % pieces->section->run);
-        pieces->displacements[pieces->count] = displacement_of(pieces->section, offset);
-        pieces->lengths[pieces->count++] = length;
+        length = MIN(bytes, list->section->run - offset % list->section->run);
+        list->displacements[list->count] = displacement_of(list->section, offset);
+        list->lengths[list->count++] = length;
     }
     return MPI_SUCCESS;
 }
 
-/* Any items at all, listed piece by piece. The pieces keep the items' element, which accumulates and files need, unless
+/* Any items at all, listed block by block. The blocks keep the items' element, which accumulates and files need, unless
  * there is none or a gap cuts one. */
 static MPI_Datatype listed_type(const struct fortran_section *section, MPI_Count count, struct datatype *item)
 {
     struct buffer copy = {NULL, count, item};
-    struct pieces pieces = {.section = section};
+    struct block_list list = {.section = section};
     struct datatype *byte = datatype_predefined(MPI_BYTE);
     struct datatype *unit = item->element && item->element->dense ? item->element : byte;
     MPI_Datatype result = MPI_DATATYPE_NULL;
 
-    buffer_visit_runs(&copy, 0, buffer_size(&copy), add_pieces, &pieces);
-    for (MPI_Count i = 0; i < pieces.count; i++)
-        if (pieces.lengths[i] % unit->size) unit = byte;
-    for (MPI_Count i = 0; i < pieces.count; i++) pieces.lengths[i] /= unit->size;
-    api_type_create_hindexed(pieces.count, INTEGERS(pieces.lengths), INTEGERS(pieces.displacements),
+    buffer_visit_runs(&copy, 0, buffer_size(&copy), add_blocks, &list);
+    for (MPI_Count i = 0; i < list.count; i++)
+        if (list.lengths[i] % unit->size) unit = byte;
+    for (MPI_Count i = 0; i < list.count; i++) list.lengths[i] /= unit->size;
+    api_type_create_hindexed(list.count, INTEGERS(list.lengths), INTEGERS(list.displacements),
                              object_handle(&unit->object), &result, true);
-    free(pieces.lengths);
-    free(pieces.displacements);
+    free(list.lengths);
+    free(list.displacements);
     return result;
 }
 

@@ -11,73 +11,73 @@ struct compiler {
     uint64_t commit;
 };
 
-static const struct piece NOTHING = {.node = RUN};
+static const struct sublayout NOTHING = {.node = RUN};
 
-/* Sets `piece->node`, and returns the words that follow the node. */
-static int64_t *add_node(struct compiler *compiler, const struct node *node, struct piece *piece)
+/* Sets `part->node`, and returns the words that follow the node. */
+static int64_t *add_node(struct compiler *compiler, const struct node *node, struct sublayout *part)
 {
-    piece->node = compiler->layout->word_count;
+    part->node = compiler->layout->word_count;
 
-    int64_t end = piece->node + WORDS_IN(struct node) + node->count * node_words_each(node->kind);
+    int64_t end = part->node + WORDS_IN(struct node) + node->count * node_words_each(node->kind);
     if (end > compiler->capacity) {
         compiler->capacity = MAX(end, 2 * compiler->capacity);
         compiler->layout = memory_resize(compiler->layout, WORDS_IN(struct layout) + compiler->capacity, sizeof end);
     }
     compiler->layout->word_count = end;
-    memcpy(&compiler->layout->words[piece->node], node, sizeof *node);
-    return &compiler->layout->words[piece->node + WORDS_IN(struct node)];
+    memcpy(&compiler->layout->words[part->node], node, sizeof *node);
+    return &compiler->layout->words[part->node + WORDS_IN(struct node)];
 }
 
-static struct piece repeat(struct compiler *compiler, struct piece piece, int64_t count, int64_t stride)
+static struct sublayout repeat(struct compiler *compiler, struct sublayout part, int64_t count, int64_t stride)
 {
-    struct node node = {NODE_STRIDED, count, piece.node, piece.size, stride};
+    struct node node = {NODE_STRIDED, count, part.node, part.size, stride};
 
-    piece.size *= count;
-    if (count == 1 || (piece.node == RUN && stride == node.child_size)) return piece;
-    if (piece.node != RUN) {
-        const struct node *inner = layout_node(compiler->layout, piece.node);
+    part.size *= count;
+    if (count == 1 || (part.node == RUN && stride == node.child_size)) return part;
+    if (part.node != RUN) {
+        const struct node *inner = layout_node(compiler->layout, part.node);
 
         if (inner->kind == NODE_STRIDED && (__int128)inner->count * inner->stride == stride)
             node = (struct node){NODE_STRIDED, count * inner->count, inner->child, inner->child_size, inner->stride};
     }
-    add_node(compiler, &node, &piece);
-    return piece;
+    add_node(compiler, &node, &part);
+    return part;
 }
 
-/* One piece for two or more. */
-static struct piece join(struct compiler *compiler, const struct piece *pieces, int64_t count)
+/* One part for two or more. */
+static struct sublayout join(struct compiler *compiler, const struct sublayout *parts, int64_t count)
 {
-    struct piece joined = pieces[0];
-    int64_t origin = pieces[0].displacement, stride = pieces[1].displacement - origin;
+    struct sublayout joined = parts[0];
+    int64_t origin = parts[0].displacement, stride = parts[1].displacement - origin;
     bool alike = true, regular = true;
 
     for (int64_t i = 1; i < count; i++) {
-        alike &= pieces[i].node == pieces[0].node && pieces[i].size == pieces[0].size;
-        regular &= pieces[i].displacement - pieces[i - 1].displacement == stride;
-        joined.size += pieces[i].size;
+        alike &= parts[i].node == parts[0].node && parts[i].size == parts[0].size;
+        regular &= parts[i].displacement - parts[i - 1].displacement == stride;
+        joined.size += parts[i].size;
     }
-    if (alike && regular) return repeat(compiler, pieces[0], count, stride);
+    if (alike && regular) return repeat(compiler, parts[0], count, stride);
     if (alike) {
-        struct node node = {NODE_INDEXED, count, pieces[0].node, pieces[0].size, 0};
+        struct node node = {NODE_INDEXED, count, parts[0].node, parts[0].size, 0};
         int64_t *displacements = add_node(compiler, &node, &joined);
 
-        for (int64_t i = 0; i < count; i++) displacements[i] = pieces[i].displacement - origin;
+        for (int64_t i = 0; i < count; i++) displacements[i] = parts[i].displacement - origin;
         return joined;
     }
 
     struct node node = {.kind = NODE_MIXED, .count = count};
     struct member *members = (struct member *)add_node(compiler, &node, &joined);
     for (int64_t i = 0, end = 0; i < count; i++)
-        members[i] = (struct member){pieces[i].displacement - origin, pieces[i].node, end += pieces[i].size};
+        members[i] = (struct member){parts[i].displacement - origin, parts[i].node, end += parts[i].size};
     return joined;
 }
 
-static struct piece compile(struct compiler *compiler, struct datatype *type);
+static struct sublayout compile(struct compiler *compiler, struct datatype *type);
 
-static struct piece compile_blocks(struct compiler *compiler, const struct datatype *type)
+static struct sublayout compile_blocks(struct compiler *compiler, const struct datatype *type)
 {
     int64_t block_count = datatype_block_count(type), count = 0;
-    struct piece *pieces = memory_resize(NULL, block_count, sizeof *pieces), shape = NOTHING;
+    struct sublayout *parts = memory_resize(NULL, block_count, sizeof *parts), shape = NOTHING;
     struct block previous = {0};
 
     for (int64_t i = 0; i < block_count; i++) {
@@ -90,22 +90,22 @@ static struct piece compile_blocks(struct compiler *compiler, const struct datat
             previous = block;
         }
 
-        struct piece piece = {shape.displacement + block.displacement, shape.size, shape.node};
-        struct piece *last = count ? &pieces[count - 1] : NULL;
-        if (last && last->node == RUN && piece.node == RUN && last->displacement + last->size == piece.displacement)
-            last->size += piece.size;
+        struct sublayout part = {shape.displacement + block.displacement, shape.size, shape.node};
+        struct sublayout *last = count ? &parts[count - 1] : NULL;
+        if (last && last->node == RUN && part.node == RUN && last->displacement + last->size == part.displacement)
+            last->size += part.size;
         else
-            pieces[count++] = piece;
+            parts[count++] = part;
     }
-    shape = count > 1 ? join(compiler, pieces, count) : count ? pieces[0] : NOTHING;
-    free(pieces);
+    shape = count > 1 ? join(compiler, parts, count) : count ? parts[0] : NOTHING;
+    free(parts);
     return shape;
 }
 
 /* A type that occurs many times in another is compiled once, and its nodes are shared. */
-static struct piece compile(struct compiler *compiler, struct datatype *type)
+static struct sublayout compile(struct compiler *compiler, struct datatype *type)
 {
-    if (type->basic || type->one_run) return (struct piece){type->true_lb, type->size, RUN};
+    if (type->basic || type->one_run) return (struct sublayout){type->true_lb, type->size, RUN};
     if (type->last_commit != compiler->commit) type->compiled = compile_blocks(compiler, type);
     type->last_commit = compiler->commit;
     return type->compiled;
@@ -126,7 +126,7 @@ void datatype_commit(struct datatype *type)
     if (type->committed) return;
 
     struct compiler compiler = {.layout = NEW(struct layout), .commit = ++commits};
-    struct piece root = compile(&compiler, type);
+    struct sublayout root = compile(&compiler, type);
     struct layout *layout = compiler.layout;
     layout->root = root;
     layout->lb = type->lb;

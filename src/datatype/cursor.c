@@ -171,7 +171,7 @@ static void walk(struct cursor *cursor, int64_t node, uintptr_t origin, int64_t 
 static void walk_items(struct cursor *cursor, const struct datatype *type, uintptr_t address, int64_t offset,
                        int64_t bytes)
 {
-    const struct piece *root = &type->layout->root;
+    const struct sublayout *root = &type->layout->root;
     struct node items = {.kind = NODE_STRIDED, .child = root->node, .child_size = root->size, .stride = type->extent};
 
     if (!bytes) return;

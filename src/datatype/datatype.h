@@ -17,7 +17,7 @@ struct recipe {
 };
 
 /* A part of a layout: `size` packed bytes, the first of which is at `displacement`. */
-struct piece {
+struct sublayout {
     int64_t displacement, size, node;
 };
 
@@ -41,7 +41,7 @@ struct datatype {
     struct recipe recipe;
     struct datatype *equivalent; /* for an array or a Fortran kind, the same type map from simpler constructors */
     uint64_t last_commit;        /* the commit that last met it, */
-    struct piece compiled;       /* and what that made of it */
+    struct sublayout compiled;   /* and what that made of it */
 
     struct attribute *attributes;
     char name[MPI_MAX_OBJECT_NAME];

@@ -30,7 +30,7 @@ struct member {
 struct layout {
     int64_t lb, extent, true_lb, true_extent;
     int32_t element, index; /* the handle of the element, or those of a pair's two halves, or 0 */
-    struct piece root;
+    struct sublayout root;
     int64_t word_count;
     int64_t words[];
 };

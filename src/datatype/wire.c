@@ -23,15 +23,15 @@ struct checker {
 };
 
 /* Adds a child to its parent's bounds, if it is a run or an earlier node of that size. */
-static bool include(const struct checker *checker, struct summary *parent, struct piece piece)
+static bool include(const struct checker *checker, struct summary *parent, struct sublayout part)
 {
-    struct summary child = {piece.size, 0, piece.size, 0};
+    struct summary child = {part.size, 0, part.size, 0};
     int64_t low, high;
 
-    if (piece.node < RUN || piece.node >= checker->layout->word_count || piece.size <= 0) return false;
-    if (piece.node != RUN) child = checker->summaries[piece.node];
-    if (child.size != piece.size || __builtin_add_overflow(piece.displacement, child.low, &low) ||
-        __builtin_add_overflow(piece.displacement, child.high, &high))
+    if (part.node < RUN || part.node >= checker->layout->word_count || part.size <= 0) return false;
+    if (part.node != RUN) child = checker->summaries[part.node];
+    if (child.size != part.size || __builtin_add_overflow(part.displacement, child.low, &low) ||
+        __builtin_add_overflow(part.displacement, child.high, &high))
         return false;
     parent->low = MIN(parent->low, low);
     parent->high = MAX(parent->high, high);
@@ -43,7 +43,8 @@ static bool summarize_mixed(const struct checker *checker, const struct node *no
 {
     for (const struct member *member = node_members(node); member < node_members(node) + node->count; member++) {
         if (member->end <= summary->size) return false;
-        if (!include(checker, summary, (struct piece){member->displacement, member->end - summary->size, member->node}))
+        if (!include(checker, summary,
+                     (struct sublayout){member->displacement, member->end - summary->size, member->node}))
             return false;
         summary->size = member->end;
     }
@@ -52,7 +53,7 @@ static bool summarize_mixed(const struct checker *checker, const struct node *no
 
 static bool summarize(const struct checker *checker, const struct node *node, struct summary *summary)
 {
-    struct piece child = {0, node->child_size, node->child};
+    struct sublayout child = {0, node->child_size, node->child};
 
     if (node->kind == NODE_MIXED) return summarize_mixed(checker, node, summary);
     if (__builtin_mul_overflow(node->count, node->child_size, &summary->size)) return false;

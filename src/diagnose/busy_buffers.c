@@ -8,7 +8,7 @@
 
 #include <search.h>
 
-/* Of a scattered receive buffer, only so many pieces are watched. */
+/* Of a scattered receive buffer, only so many runs are watched. */
 enum { MOST_RUNS = 4096 };
 
 struct run {
