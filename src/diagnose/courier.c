@@ -6,35 +6,36 @@
 
 enum { CLOCK_TRIES = 16 };
 
-struct parcel {
+struct labelled_piece {
     int64_t rank;
     char piece[PIECE_BYTES];
 };
 
-static int forward(const struct courier *courier, struct collection *collection, struct parcel *parcel, size_t length)
+static int forward(const struct courier *courier, struct collection *collection, struct labelled_piece *labelled,
+                   size_t length)
 {
-    if (courier->rank) return courier->send(tree_parent(courier->rank), parcel, sizeof parcel->rank + length);
-    if (parcel->rank >= 0 && parcel->rank < courier->size)
-        collection->take(collection, (int)parcel->rank, parcel->piece, length);
+    if (courier->rank) return courier->send(tree_parent(courier->rank), labelled, sizeof labelled->rank + length);
+    if (labelled->rank >= 0 && labelled->rank < courier->size)
+        collection->take(collection, (int)labelled->rank, labelled->piece, length);
     return 0;
 }
 
 /* An empty message ends what a rank and those below it have to send. */
 int courier_collect(const struct courier *courier, struct collection *collection)
 {
-    struct parcel *parcel = memory_allocate(sizeof *parcel);
+    struct labelled_piece *labelled = memory_allocate(sizeof *labelled);
     size_t length;
     int err = 0;
 
-    parcel->rank = courier->rank;
-    while (!err && (length = collection->produce(collection, parcel->piece)))
-        err = forward(courier, collection, parcel, length);
+    labelled->rank = courier->rank;
+    while (!err && (length = collection->produce(collection, labelled->piece)))
+        err = forward(courier, collection, labelled, length);
     for (int i = 0; i < tree_children(courier->rank, courier->size); i++) {
-        while (!err && !(err = courier->receive(tree_child(courier->rank, i), parcel, sizeof *parcel, &length)) &&
-               length > sizeof parcel->rank)
-            err = forward(courier, collection, parcel, length - sizeof parcel->rank);
+        while (!err && !(err = courier->receive(tree_child(courier->rank, i), labelled, sizeof *labelled, &length)) &&
+               length > sizeof labelled->rank)
+            err = forward(courier, collection, labelled, length - sizeof labelled->rank);
     }
-    free(parcel);
+    free(labelled);
     return err || !courier->rank ? err : courier->send(tree_parent(courier->rank), NULL, 0);
 }
 
