@@ -1,7 +1,7 @@
 /* The reductions. */
 #include "api/collectives.h"
 
-static ALWAYS_INLINE int check_operation(MPI_Op handle, const struct datatype *type, struct collective *call)
+static ALWAYS_INLINE int check_reduction(MPI_Op handle, const struct datatype *type, struct collective *call)
 {
     int err = check_handle(handle, OBJECT_OP, "op", &call->op);
 
@@ -37,7 +37,7 @@ static ALWAYS_INLINE int reduce_for_all(enum collective_kind kind, const void *s
     bool has_result = kind != COLL_EXSCAN || call.comm->rank > 0 || send == MPI_IN_PLACE;
     err = check_operands(EVEN(send, count, type), EVEN(receive, has_result ? count : 0, type), &call);
     if (!err && !has_result) err = check_apart(call.send.first, (struct buffer){receive, count, call.send.first.type});
-    if (!err) err = check_operation(op, call.send.first.type, &call);
+    if (!err) err = check_reduction(op, call.send.first.type, &call);
     return err ? err : start_collective(&call, form);
 }
 
@@ -64,7 +64,7 @@ static int reduce(const void *send, void *receive, MPI_Count count, MPI_Datatype
     else if (role.is_member)
         err = check_send(input, 1, &call);
     if (!err && root != MPI_PROC_NULL)
-        err = check_operation(op, (role.is_root ? call.receive : call.send).first.type, &call);
+        err = check_reduction(op, (role.is_root ? call.receive : call.send).first.type, &call);
     return err ? err : start_collective(&call, form);
 }
 
@@ -96,7 +96,7 @@ static int reduce_scatter(const void *send, void *receive, MPI_Count count, cons
     if (!err)
         err =
             check_operands(EVEN(send, total, type), EVEN(receive, blocks_count(&shares, call.comm->rank), type), &call);
-    if (!err) err = check_operation(op, call.send.first.type, &call);
+    if (!err) err = check_reduction(op, call.send.first.type, &call);
     if (err) return err;
     call.send.first.count = count;
     call.send.spread = shares.spread;

@@ -43,7 +43,7 @@ void device_drain(const struct comm *comm);
 /* Once all have drained and passed a barrier: lets go of the processes that only `comm` connects to this one. */
 void device_part_from(const struct comm *comm);
 
-/* Ends every pending and future operation with `process` in `error`. */
+/* Ends every pending and future transfer with `process` in `error`. */
 void device_lose(int process, int error);
 
 /* What device_lose was given for `process`, or MPI_SUCCESS. */
@@ -260,7 +260,7 @@ void device_write_ahead(struct lane *lane, int process, const void *local, size_
 /* True on verbs and its like, where only a later read from the same process proves that writes have arrived. */
 bool device_writes_need_a_read(const struct lane *lane);
 
-/* Whether the provider does this predefined operation atomically on one item of this predefined type. MPI_OP_NULL
+/* Whether the provider does this predefined op atomically on one item of this predefined type. MPI_OP_NULL
  * stands for compare-and-swap. Returns the most items in one call, or 0. */
 size_t device_atomic_limit(struct lane *lane, MPI_Op op, MPI_Datatype type);
 

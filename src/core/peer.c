@@ -68,7 +68,7 @@ int device_node_of(int process)
     return is_stranger(process) ? device.lanes->peers[process]->node : runtime_node_of(process);
 }
 
-static void fail_operations(struct peer *peer)
+static void fail_transfers(struct peer *peer)
 {
     ofi_disconnect(&peer->fabric, peer->error);
     backlog_fail(peer);
@@ -82,7 +82,7 @@ static void fail_operations(struct peer *peer)
 void peer_free(struct peer *peer)
 {
     peer->error = MPI_ERR_OTHER;
-    fail_operations(peer);
+    fail_transfers(peer);
     device_undefer(&peer->mourning);
     account_close(peer);
     list_remove(&peer->in_use);
@@ -257,7 +257,7 @@ static bool mourn(struct task *task)
     if (peer->error) {
         progress_drain_ring(peer);
         if (!is_stranger(peer->process) && !farewell_was_heard_from(peer)) device.loss_in_job = peer->error;
-        fail_operations(peer);
+        fail_transfers(peer);
     }
     if (is_stranger(peer->process)) stranger_forget_if_done(peer);
     return true;

@@ -43,7 +43,7 @@ struct peer {
     int64_t unreceived; /* its messages that are held */
     struct list backlog, transfers;
     struct list backlogged, in_use; /* its places among the lane's peers */
-    struct task mourning;           /* fails its operations once it is lost */
+    struct task mourning;           /* fails its transfers once it is lost */
     struct farewells farewells;
     int node, holds; /* of a stranger */
     struct ofi_link fabric;
@@ -94,7 +94,7 @@ static inline int peer_reach(struct peer *peer)
 /* Frees the way to a peer on this node, if nothing would be lost. The next packet opens it again. */
 void peer_hang_up(struct peer *peer);
 
-/* Ends every pending and future operation with the peer in `error`; peer_lose puts its name before that. */
+/* Ends every pending and future transfer with the peer in `error`; peer_lose puts its name before that. */
 COLD void peer_give_up(struct peer *peer, int error);
 COLD void peer_lose(struct peer *peer, int error);
 

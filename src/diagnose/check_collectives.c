@@ -189,7 +189,7 @@ static void stamp_arguments(const struct collective *call, struct stamp *stamp)
 }
 
 /* What a rank gives to itself. */
-static void compare_own_sides(const struct collective *call, struct comparison both)
+static void compare_own_blocks(const struct collective *call, struct comparison both)
 {
     if (call->op || call->kind >= COLL_NEIGHBOR_ALLGATHER || !is_given(&call->send) || !is_given(&call->receive))
         return;
@@ -213,7 +213,7 @@ void collectives_check(const struct collective *call, bool is_users)
     exchange_with_neighbours(&exchange);
     if (!is_users || comm_is_inter(comm)) return;
 
-    compare_own_sides(call, exchange.model);
+    compare_own_blocks(call, exchange.model);
     if (!has_counts_in_pairs(call)) return;
     exchange_in_pairs(&exchange, true);
     exchange_in_pairs(&exchange, false);
