@@ -23,7 +23,6 @@ enum {
     RXM_BUFFERS_AT_ONCE = 1024, /* it allocates, fills and locks this many to send, and as many to receive */
     RXM_OWN_RECEIVES = 128,
     RXM_SHARED_RECEIVES = 512, /* the others of the first lot are for unexpected packets */
-    PEERS_WORTH_SHARING = 32,
     PARTS_OF_LIMIT = 8,
     TCP_MOST_SAVED = 64,    /* its own default */
     TCP_SAVED_INLINE = 512, /* each endpoint fills 1,024 buffers of this size, by default of 16 KiB */
@@ -48,6 +47,18 @@ static int universe_size(void)
     for (int i = 0; i < count; i++)
         size = MIN(size, MAX((ports[i].completion_limit - RXM_SHARED_RECEIVES) / RXM_COMPLETIONS_PER_PEER, 1));
     return libfabric.short_of_locked_memory ? SMALLEST_UNIVERSE : size;
+}
+
+/* A receive queue for each connection costs too much in a large job, and is unsafe in any: when rxm closes a connection
+ * on which a packet has just come, it posts that buffer again on the queue that it has freed (up to 2.6 at least). */
+static bool devices_can_share_receives(void)
+{
+    int count;
+    const struct rdma_port *ports = verbs_ports(&count);
+
+    for (int i = 0; i < count; i++)
+        if (ports[i].active && !ports[i].can_share_receives) return false;
+    return true;
 }
 
 static bool may_use_verbs(void)
@@ -79,7 +90,7 @@ static void size_rxm(void)
     libfabric.rxm_buffer = chosen ? strtoul(chosen, NULL, 0) : 0;
     libfabric.rxm_endpoints = rxm_endpoints_within(lockable, libfabric.rxm_buffer);
 
-    bool shares = job.size > PEERS_WORTH_SHARING || libfabric.short_of_locked_memory;
+    bool shares = devices_can_share_receives() || libfabric.short_of_locked_memory;
     bool user_decides = getenv("FI_OFI_RXM_USE_SRX");
     if (shares) setenv("FI_OFI_RXM_USE_SRX", "1", 0);
     if (!user_decides) set_number("FI_OFI_RXM_MSG_RX_SIZE", shares ? RXM_SHARED_RECEIVES : RXM_OWN_RECEIVES);

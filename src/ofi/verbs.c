@@ -74,6 +74,7 @@ static void add_ports(void *library, struct ibv_device *device)
         *port = (struct rdma_port){.number = number,
                                    .state = states[MIN(now.state, IBV_PORT_ACTIVE)],
                                    .active = now.state >= IBV_PORT_ACTIVE,
+                                   .can_share_receives = limits.max_srq > 0,
                                    .completion_limit = limits.max_cqe};
         snprintf(port->device, sizeof port->device, "%s", device->name);
         port->has_address = has_address(port);

@@ -8,7 +8,7 @@ struct rdma_port {
     char device[64];
     int number;
     const char *state; /* such as "active" or "down" */
-    bool active, has_address;
+    bool active, has_address, can_share_receives;
     int completion_limit; /* the most entries in one of the device's completion queues */
 };
 
