@@ -14,17 +14,30 @@ static unsigned char memory[MARGIN + WINDOW_BYTES + MARGIN], *const inside = mem
 static int secrets_sent, answers_with_data;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
+#define STAND_IN(function) __typeof__(function) __wrap_##function
+STAND_IN(window_named);
+STAND_IN(device_has_remote_memory);
+STAND_IN(device_notice_limit);
+STAND_IN(device_notify);
+STAND_IN(device_defer);
+STAND_IN(device_wake);
+
 struct window *__wrap_window_named(uint64_t name)
 {
     return name == 1 ? window : NULL;
 }
 
-size_t __wrap_device_notice_limit(int process)
+bool __wrap_device_has_remote_memory(const struct lane *lane)
+{
+    return false;
+}
+
+size_t __wrap_device_notice_limit(struct lane *lane, int process)
 {
     return NOTICE_LIMIT;
 }
 
-int __wrap_device_notify(int process, enum service service, const void *head, size_t head_length,
+int __wrap_device_notify(struct lane *lane, int process, enum service service, const void *head, size_t head_length,
                          const struct buffer *data, MPI_Count offset, size_t bytes)
 {
     static const unsigned char secret[] = {SECRET, SECRET, SECRET, SECRET};
@@ -39,7 +52,7 @@ void __wrap_device_defer(struct task *task)
 {
 }
 
-void __wrap_device_wake(int process)
+void __wrap_device_wake(struct lane *lane, int process)
 {
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
