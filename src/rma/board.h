@@ -57,6 +57,8 @@ struct board {
     alignas(CACHE_LINE) atomic_int bulk_updater;
     alignas(CACHE_LINE) atomic_int word_target;
 
+    alignas(CACHE_LINE) _Atomic uint64_t awaited_turn; /* before which its owner need not be woken. See claim.h. */
+
     /* Its owner writes these when the window is made. */
     alignas(CACHE_LINE) int rank;
     struct extent extent;
@@ -83,6 +85,11 @@ struct segment {
 static inline struct board *board_at(const struct segment *segment, int seat)
 {
     return (struct board *)((char *)(segment->lobby + 1) + seat * segment->board_bytes);
+}
+
+static inline int seat_of(const struct segment *segment, const struct board *board)
+{
+    return (int)(((const char *)board - (const char *)board_at(segment, 0)) / segment->board_bytes);
 }
 
 static inline int rank_at(const struct segment *segment, int seat)

@@ -21,11 +21,27 @@ static void leave(struct line *line, struct place *place)
 }
 
 /* It is a claim's turn when as many have left the line as had joined before it. */
+static bool has_reached(const struct line *line, uint32_t number)
+{
+    return (int32_t)(line->left - number) >= 0;
+}
+
 static bool has_turn(struct line *line, struct place *place)
 {
     if (likely(!place->taken && is_empty(line))) return true;
     join(line, place);
-    return (int32_t)(line->left - place->number) >= 0;
+    return has_reached(line, place->number);
+}
+
+uint64_t claim_turn(const struct segment *segment, const struct claim *claim)
+{
+    if (!claim->exclusive || !claim->at_board.taken) return 0;
+    return (uint64_t)(seat_of(segment, claim->board) + 1) << 32 | claim->at_board.number;
+}
+
+bool turn_has_come(const struct segment *segment, uint64_t turn)
+{
+    return !turn || has_reached(&board_at(segment, (int)(turn >> 32) - 1)->lock.line, (uint32_t)turn);
 }
 
 const struct board *find_exclusive_holding(const struct segment *segment)

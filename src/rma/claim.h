@@ -29,5 +29,9 @@ void claim_abandon(const struct segment *segment, struct claim *claim);
 /* Gives up a lock that is held, and says whether anybody may be waiting for that. */
 bool claim_release(const struct segment *segment, struct board *board, bool exclusive);
 
+/* No release helps an exclusive claim before its turn at the board. This names that turn, or is 0, which has come. */
+uint64_t claim_turn(const struct segment *segment, const struct claim *claim);
+bool turn_has_come(const struct segment *segment, uint64_t turn);
+
 /* A board that somebody holds exclusively, or NULL. */
 const struct board *find_exclusive_holding(const struct segment *segment);

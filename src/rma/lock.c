@@ -17,16 +17,31 @@ static void count_waiting(struct window *window, int change)
     bool was_waiting = window->locks.waiting;
 
     window->locks.waiting += change;
+    window->self->board->awaited_turn = 0;
     if (seat < WAITER_BITS && was_waiting != (window->locks.waiting > 0))
         window->segment.lobby->waiters[seat / 64] ^= UINT64_C(1) << seat % 64;
 }
 
+/* Where this is the rank's only claim, it may sleep through the releases before its turn. */
+static void post_turn(struct window *window, const struct claim *claim)
+{
+    uint64_t turn = window->locks.waiting == 1 ? claim_turn(&window->segment, claim) : 0;
+
+    if (window->self->board->awaited_turn != turn) window->self->board->awaited_turn = turn;
+}
+
 static NOINLINE void wake_waiters(struct window *window)
 {
-    for (int word = 0; word < WAITER_WORDS; word++)
-        for (uint64_t bits = window->segment.lobby->waiters[word]; bits; bits &= bits - 1)
-            device_wake(window->comm->lane,
-                        window_process(window, rank_at(&window->segment, 64 * word + __builtin_ctzll(bits))));
+    const struct segment *segment = &window->segment;
+
+    for (int word = 0; word < WAITER_WORDS; word++) {
+        for (uint64_t bits = segment->lobby->waiters[word]; bits; bits &= bits - 1) {
+            const struct board *board = board_at(segment, 64 * word + __builtin_ctzll(bits));
+
+            if (turn_has_come(segment, board->awaited_turn))
+                device_wake(window->comm->lane, window_process(window, board->rank));
+        }
+    }
 }
 
 /* ---- As the origin ---- */
@@ -65,6 +80,7 @@ static NOINLINE int await_claim(struct window *window, struct claim *claim)
         if (board) waiter.rank = board->rank;
         if (claim->insists) waiter.comm = window->comm;
         claim->insists = claim->insists || clock_now() >= deadline;
+        post_turn(window, claim);
         err = block_on(window, &waiter);
     }
     if (err) claim_abandon(&window->segment, claim);

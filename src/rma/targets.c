@@ -28,7 +28,7 @@ static void describe_neighbour(struct target *target, struct board *board)
     const struct segment *segment = &window->segment;
 
     target->board = board;
-    target->seat = (int)(((char *)board - (char *)board_at(segment, 0)) / segment->board_bytes);
+    target->seat = seat_of(segment, board);
     target->size = board->extent.size;
     target->unit = board->extent.unit;
     target->remote = board->remote;

@@ -52,8 +52,10 @@ static bool has_earlier_at_board(const struct claimant *claimant)
 static void try_claim(struct claimant *claimant)
 {
     bool blocked = holder_is_in_the_way(&claimant->claim);
+    bool would_be_woken = turn_has_come(&segment, claim_turn(&segment, &claimant->claim));
 
     if (claim_try(&segment, &claimant->claim)) claimant->state = HOLDING;
+    CU_ASSERT(would_be_woken || claimant->state == WAITING);
     CU_ASSERT(!blocked || claimant->state == WAITING);
     if (claimant->claim.insists && !claimant->claim.exclusive) CU_ASSERT(blocked || claimant->state == HOLDING);
 }
@@ -110,5 +112,23 @@ static void only_a_holder_keeps_out_a_claim_that_insists(void)
     for (uint32_t count = UINT32_MAX - 20; count; count++) play(count, false);
 }
 
+static void of_writers_in_line_only_the_next_has_its_turn(void)
+{
+    struct board *board = board_at(&segment, 1);
+    struct claim claims[CLAIMANTS];
+
+    begin_from(UINT32_MAX - 3);
+    for (int i = 0; i < CLAIMANTS; i++) {
+        claims[i] = (struct claim){.board = board, .exclusive = true};
+        CU_ASSERT_EQUAL(claim_try(&segment, &claims[i]), i == 0);
+    }
+    for (int next = 1; next < CLAIMANTS; next++) {
+        CU_ASSERT(claim_release(&segment, board, true));
+        for (int i = next; i < CLAIMANTS; i++)
+            CU_ASSERT_EQUAL(turn_has_come(&segment, claim_turn(&segment, &claims[i])), i == next);
+        CU_ASSERT(claim_try(&segment, &claims[next]));
+    }
+}
+
 UNIT_TESTS(UNIT(patient_claims_are_served_in_order_and_readers_together),
-           UNIT(only_a_holder_keeps_out_a_claim_that_insists))
+           UNIT(only_a_holder_keeps_out_a_claim_that_insists), UNIT(of_writers_in_line_only_the_next_has_its_turn))
