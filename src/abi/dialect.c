@@ -56,6 +56,7 @@ int other_number(enum dialect dialect, enum way way, enum family family, int val
 {
     if (family == FAMILY_ASSERTION || family == FAMILY_AMODE) return translate_bits(way, family, value);
     if (family == FAMILY_ERROR) return other_error(way, value);
+    if (family == FAMILY_COMM) return value; /* MPI_T's events name a communicator by Weft's integer */
 
     /* A mistake must not turn into one of Weft's constants. */
     return way == INWARD && look_up(dialect, OUTWARD, family, &(intptr_t){value}) ? MEANINGLESS : value;

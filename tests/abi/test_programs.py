@@ -78,6 +78,11 @@ class Finding(Programs):
             program = built(f"{abi}-fortran", compiler=f"mpifort.{abi}", source="scenes.f90")
             self.assertEqual(column(self.mpiexec("-n", 2, program).stdout, "size"), "2 2")
 
+    def test_the_bindings_for_cxx(self):
+        for abi in ("mpich", "openmpi"):
+            program = built(f"{abi}-cxx", compiler=f"mpicxx.{abi}", source="bindings.cc")
+            self.assertEqual(self.assert_on_weft(program, env={"LD_BIND_NOW": "1"}).stderr, "")
+
     def test_fortran_libraries_that_are_opened_one_by_one(self):
         for abi, installation in (("mpich", MPICH), ("openmpi", OPENMPI)):
             first = built(f"{abi}-first.so", "-shared", "-fPIC", compiler=f"mpifort.{abi}", source="in_place.f90")

@@ -7,7 +7,8 @@ set(ABI "" CACHE STRING "The name of a table in src/abi")
 set(WEFT_BUILD "" CACHE PATH "Weft's build tree")
 
 cmake_path(SET PROJECT_SOURCE_DIR NORMALIZE ${CMAKE_CURRENT_SOURCE_DIR}/../../..)
-set(WEFT_TEST_SUPPORT ${PROJECT_SOURCE_DIR}/tests/support)
+include(${PROJECT_SOURCE_DIR}/tests/support/MpiTests.cmake)
+file(CREATE_LINK ${WEFT_BUILD}/bin ${PROJECT_BINARY_DIR}/bin SYMBOLIC)
 set(WEFT_GENERATED ${WEFT_BUILD}/generated)
 
 # These test Weft's own libraries and modules, or spell names as the other MPIs' modules do not.
@@ -33,27 +34,24 @@ target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(test_support PUBLIC pthread m)
 add_custom_target(programs)
 
-# Stands in for the function of tests/CMakeLists.txt. Routes, variants and size do not bear on the translation.
+# Routes, variants and size do not bear on the translation, so a program's first test will do. CMake keeps the function
+# that this replaces under the name with an underscore.
 function(weft_mpi_test name)
     cmake_parse_arguments(PARSE_ARGV 1 test "" VARIANT "RANKS;ROUTES;ENVIRONMENT;ARGUMENTS;LABELS")
-    if(NOT TARGET ${name})
-        add_executable(${name} ${name}.c)
-        target_link_libraries(${name} PRIVATE test_support)
-    endif()
-    if(TEST ${name} OR test_VARIANT OR heavy IN_LIST test_LABELS OR name IN_LIST LEFT_OUT)
+    get_property(done GLOBAL PROPERTY tested)
+    if(name IN_LIST done OR name IN_LIST LEFT_OUT OR test_VARIANT OR heavy IN_LIST test_LABELS)
         return()
     endif()
+    set_property(GLOBAL APPEND PROPERTY tested ${name})
     list(APPEND test_ROUTES node)
     list(GET test_ROUTES 0 route)
     list(GET test_RANKS 0 ranks)
     if(ranks GREATER 6)
         set(ranks 6)
     endif()
+    _weft_mpi_test(${name} RANKS ${ranks} ROUTES ${route} ENVIRONMENT ${test_ENVIRONMENT} ARGUMENTS ${test_ARGUMENTS}
+                   LABELS translated ${test_LABELS})
     add_dependencies(programs ${name})
-    add_test(NAME ${name} COMMAND ${WEFT_TEST_SUPPORT}/run-mpi ${WEFT_BUILD}/bin ${route} ${ranks} $<TARGET_FILE:${name}>
-                                  ${test_ARGUMENTS})
-    set_tests_properties(${name} PROPERTIES TIMEOUT 250 LABELS translated
-                                            ENVIRONMENT "TEST_SECONDS=240;${test_ENVIRONMENT}")
 endfunction()
 
 file(GLOB_RECURSE sources RELATIVE ${PROJECT_SOURCE_DIR}/tests/mpi ${PROJECT_SOURCE_DIR}/tests/mpi/*)

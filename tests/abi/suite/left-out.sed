@@ -12,3 +12,6 @@ s/MPI_COMM_IDUP_FN/MPI_COMM_DUP_FN/
 
 # A profiler in C does not see calls from Fortran.
 /call expect_calls\(1, 0,/d
+
+# MPI_T's events hold Weft's own values.
+s/(expect_one\(registration, .*)MPI_ANY_SOURCE/\1-1/
