@@ -143,12 +143,16 @@ static ALWAYS_INLINE void arena_expect_another(struct arena *arena, size_t bytes
     for (size_t offset = 0; offset < bytes; offset += CACHE_LINE) prefetch_to_write(cell + offset);
 }
 
+/* The last looks for a post, by when it is late anyway. */
+enum { PAUSED_SPINS = 50 };
+
 /* Waits for a mate's post, and returns its label. */
 static ALWAYS_INLINE MPI_Count arena_await(struct arena *arena, const struct mate *mate, uint64_t turn)
 {
     struct note *note = desk_note(mate->desk, turn);
 
     for (int spins = arena->spins; atomic_load_explicit(&note->turn, memory_order_acquire) < turn;) {
+        if (unlikely(spins < PAUSED_SPINS)) cpu_relax();
         if (likely(spins--)) continue;
         arena_block(arena, mate, &note->turn, turn);
         break;

@@ -5,7 +5,10 @@
 #include "core/status.h"
 
 /* How often it looks at its source alone before it takes the general way. */
-enum { RING_LOOKS = 2000, FABRIC_LOOKS = 200, RECEIVES_PER_POLL = 256 };
+enum { RING_LOOKS = 600, FABRIC_LOOKS = 200, RECEIVES_PER_POLL = 256 };
+
+/* The first few hundred nanoseconds go without a pause, which would delay the answer that is likely to come in them. */
+enum { PAUSED_LOOKS = RING_LOOKS - 500 };
 
 static ALWAYS_INLINE int patience(const struct lane *lane, int looks)
 {
@@ -44,8 +47,10 @@ static ALWAYS_INLINE bool from_ring(struct lane *lane, struct peer *peer, const 
 {
     const struct cell *cell;
 
-    for (int looks = patience(lane, RING_LOOKS); !(cell = link_peek(&peer->shm));)
+    for (int looks = patience(lane, RING_LOOKS); !(cell = link_peek(&peer->shm));) {
         if (!--looks) return false;
+        if (looks < PAUSED_LOOKS) cpu_relax();
+    }
     return take_cell(peer, cell, from, data, status);
 }
 
@@ -62,6 +67,7 @@ static ALWAYS_INLINE bool from_any_ring(struct lane *lane, const struct partner 
         struct peer *peer = peer_of_link(watched->items[lane->last_sender]);
         const struct cell *cell = link_peek(&peer->shm);
         if (cell) return take_cell(peer, cell, from, data, status);
+        if (looks < PAUSED_LOOKS) cpu_relax();
     }
     return false;
 }

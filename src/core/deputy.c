@@ -8,22 +8,25 @@
 #include "runtime/runtime.h"
 
 #include <semaphore.h>
+#include <sys/prctl.h>
 
-/* A nap is a fraction of the time since the deputy last found work. Nothing ends it: whatever a packet could ring would
+/* A nap is a fraction of the time since the deputy last found work, or was called. No packet ends it, since that would
  * also wake the deputy while the program itself is polling. */
-enum { NAP_FRACTION = 4 };
+enum { NAP_FRACTION = 3 };
 #define SHORTEST_NAP (30 * MICROSECOND)
 #define LONGEST_BUSY_NAP (250 * MICROSECOND)
 #define LONGEST_NAP (10 * MILLISECOND)
+#define TIME_ON_CALL (50 * MILLISECOND) /* after it has found work, a new duty ends its nap */
 #define TIME_TO_RETIRE SECOND
 
 _Alignas(2 * CACHE_LINE) atomic_int deputy_duties, deputy_restraints;
+atomic_bool deputy_has_new_duty;
 
 static _Alignas(2 * CACHE_LINE) struct {
-    atomic_bool is_present, is_dismissed;
+    atomic_bool is_present, is_on_call, is_dismissed;
     bool must_be_joined;
     pthread_t thread;
-    sem_t dismissal;
+    sem_t call;
     unsigned polls_seen[MOST_LANES];
 } deputy;
 
@@ -66,11 +69,12 @@ static enum finding look_round(void)
     return most_urgent;
 }
 
-static void nap(int64_t nanoseconds)
+/* Says whether it was called. */
+static bool nap(int64_t nanoseconds)
 {
     int64_t end = clock_now() + nanoseconds;
 
-    sem_clockwait(&deputy.dismissal, CLOCK_MONOTONIC, &(struct timespec){end / SECOND, end % SECOND});
+    return !sem_clockwait(&deputy.call, CLOCK_MONOTONIC, &(struct timespec){end / SECOND, end % SECOND});
 }
 
 /* A call that has just left a duty either sees that the deputy has gone, or is seen. */
@@ -82,25 +86,37 @@ static bool retire(void)
     return true;
 }
 
+static enum finding look_closely(void)
+{
+    enum finding finding = look_round();
+
+    /* The program has polled since the last look, but may have left since. */
+    if (finding != FOUND_ATTENDED) return finding;
+    nap(SHORTEST_NAP);
+    return look_round();
+}
+
 static void *deputise(void *unused)
 {
     bool stays = settings.progress_thread == DEPUTY_ON;
-    int64_t last_work = clock_now(), last_duty = last_work;
+    int64_t last_duty = clock_now(), last_stir = last_duty, last_work = 0;
 
+    prctl(PR_SET_TIMERSLACK, MICROSECOND);
     if (!lock_prepare_to_borrow() && !stays) return NULL;
     while (!deputy.is_dismissed) {
-        enum finding finding = look_round();
-
-        /* The program has polled since the last look, but may have left since. */
-        if (finding == FOUND_ATTENDED) {
-            nap(SHORTEST_NAP);
-            finding = look_round();
-        }
+        enum finding finding = look_closely();
         int64_t now = clock_now(), longest = stays || finding == FOUND_DATA_MOVING ? LONGEST_BUSY_NAP : LONGEST_NAP;
-        if (finding == FOUND_WORK) last_work = now;
+        bool is_needed = stays || deputy_duties || finding == FOUND_DATA_MOVING;
+
+        if (finding == FOUND_WORK) last_stir = last_work = now;
         if (stays || finding == FOUND_WORK || deputy_duties) last_duty = now;
         if (now - last_duty > TIME_TO_RETIRE && retire()) break;
-        nap(MIN(MAX((now - last_work) / NAP_FRACTION, SHORTEST_NAP), longest));
+
+        int64_t length = is_needed ? MIN(MAX((now - last_stir) / NAP_FRACTION, SHORTEST_NAP), longest) : longest;
+        deputy.is_on_call = length > 2 * SHORTEST_NAP && now - last_work < TIME_ON_CALL;
+        if (!nap(length)) continue;
+        last_stir = clock_now();
+        nap(SHORTEST_NAP);
     }
     return NULL;
 }
@@ -116,7 +132,7 @@ static int start(void)
 {
     if (atomic_exchange(&deputy.is_present, true)) return 0;
     join();
-    sem_init(&deputy.dismissal, 0, 0);
+    sem_init(&deputy.call, 0, 0);
     objects_expect_thread(true);
 
     int error = thread_start(&deputy.thread, "progress", deputise);
@@ -126,7 +142,12 @@ static int start(void)
 
 void deputy_summon(void)
 {
-    if (!deputy.is_present && settings.progress_thread == DEPUTY_AUTO && !deputy.is_dismissed) start();
+    deputy_has_new_duty = false;
+    if (!deputy_duties || settings.progress_thread == DEPUTY_OFF || deputy.is_dismissed) return;
+    if (!deputy.is_present)
+        start();
+    else if (deputy.is_on_call && atomic_exchange(&deputy.is_on_call, false))
+        sem_post(&deputy.call);
 }
 
 int deputy_open(void)
@@ -142,7 +163,7 @@ int deputy_open(void)
 void deputy_close(void)
 {
     deputy.is_dismissed = true;
-    if (deputy.must_be_joined) sem_post(&deputy.dismissal);
+    if (deputy.must_be_joined) sem_post(&deputy.call);
     UNLOCKED(join());
     deputy.is_present = false;
     objects_expect_thread(false);

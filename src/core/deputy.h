@@ -13,11 +13,13 @@
 enum { DEPUTY_OFF, DEPUTY_ON, DEPUTY_AUTO };
 
 extern atomic_int deputy_duties, deputy_restraints;
+extern atomic_bool deputy_has_new_duty;
 
 /* Counts, or with -1 counts off, something that moves only while this process polls. */
 static inline void deputy_count_duty(int change)
 {
     deputy_duties += change;
+    if (change > 0) atomic_store_explicit(&deputy_has_new_duty, true, memory_order_relaxed);
 }
 
 /* The same for something that will call the program back. The program expects that in a thread of its own, so a deputy
@@ -36,5 +38,5 @@ void deputy_summon(void);
 /* As a call ends. */
 static inline void deputy_summon_if_needed(void)
 {
-    if (unlikely(atomic_load_explicit(&deputy_duties, memory_order_relaxed))) deputy_summon();
+    if (unlikely(atomic_load_explicit(&deputy_has_new_duty, memory_order_relaxed))) deputy_summon();
 }

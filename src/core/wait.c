@@ -21,6 +21,8 @@ static const struct patience among_lanes = {2000, 500 * MICROSECOND, 64, MILLISE
 static const struct patience on_fabric = {200, 10 * MILLISECOND, 64, MILLISECOND};
 static const struct patience crowded = {0, 2 * MILLISECOND, 8, 10 * MILLISECOND};
 
+enum { TURNS_WITHOUT_PAUSE = 32 };
+
 #define PAUSE_OF_OBSERVER (20 * MILLISECOND)
 
 /* The core is taken for free once this many yields have let nothing else run, and until one does. */
@@ -32,13 +34,37 @@ bool device_shares_core(void)
     return unlikely(job.oversubscribed) && !atomic_load_explicit(&core_is_free, memory_order_relaxed);
 }
 
-static void yield_core(void)
+/* A yield to a program that does not yield costs a whole time slice, and most of the rank's share of the core. One slow
+ * yield is only a daemon. */
+enum { SLOW_YIELDS_TO_STOP = 3 };
+#define SLOW_YIELD MILLISECOND
+#define TIME_WITHOUT_YIELDS (100 * MILLISECOND)
+#define SHORTEST_NAP (20 * MICROSECOND)
+
+static _Thread_local struct {
+    int count;
+    int64_t until;
+} slow_yields;
+
+static void note_slow_yield(int64_t now)
+{
+    slow_yields.count = now < slow_yields.until ? slow_yields.count + 1 : 1;
+    slow_yields.until = now + TIME_WITHOUT_YIELDS;
+}
+
+static bool are_yields_slow(int64_t now)
+{
+    return slow_yields.count >= SLOW_YIELDS_TO_STOP && now < slow_yields.until;
+}
+
+static void yield_core(int64_t now)
 {
     static _Thread_local unsigned yields;
     static _Thread_local long switches_seen;
     struct rusage usage;
 
     UNLOCKED(sched_yield());
+    if (clock_now() - now > SLOW_YIELD) note_slow_yield(now);
     if (!job.oversubscribed || (!core_is_free && ++yields % IDLE_YIELDS_TO_SPIN)) return;
     getrusage(RUSAGE_THREAD, &usage);
     core_is_free = usage.ru_nivcsw == switches_seen;
@@ -94,9 +120,14 @@ static NOINLINE void give_way(struct waiter *waiter, const struct patience *pati
     if (idle >= MILLISECOND && wait_observer) observe(waiter, now);
 
     struct lane *lane = lane_to_nap_on(waiter);
-    if (idle < patience->yield_for || (lane->fabric && ofi_needs_polling(lane->fabric)))
-        yield_core();
-    else if (nap(lane, MIN(idle / patience->nap_fraction, patience->longest_nap)))
+    bool must_poll = lane->fabric && ofi_needs_polling(lane->fabric);
+    int64_t length = must_poll ? 0 : MIN(idle / patience->nap_fraction, patience->longest_nap);
+    bool stays_awake = idle < patience->yield_for || must_poll;
+    if (stays_awake && !are_yields_slow(now))
+        yield_core(now);
+    else if (stays_awake && patience == &on_fabric)
+        cpu_relax();
+    else if (nap(lane, MAX(length, SHORTEST_NAP)))
         waiter->idle_since = 0;
 }
 
@@ -109,7 +140,7 @@ void device_block(struct waiter *waiter)
         waiter->idle_turns = 0;
         waiter->idle_since = 0;
     } else if (waiter->idle_turns < patience->spins) {
-        waiter->idle_turns++;
+        if (++waiter->idle_turns > TURNS_WITHOUT_PAUSE) cpu_relax();
     } else {
         give_way(waiter, patience);
     }

@@ -5,6 +5,7 @@
 #include "runtime/hardware.h"
 #include "tools/mpiexec/allocation.h"
 #include "tools/mpiexec/plan.h"
+#include "tools/mpiexec/reservation.h"
 #include "tools/tool.h"
 
 #include <hwloc/glibc-sched.h>
@@ -13,6 +14,7 @@
 
 static hwloc_topology_t whole, usable;
 static cpu_set_t *bindings;
+static bool is_host_taken;
 
 static void narrow_to_listed(hwloc_cpuset_t permitted)
 {
@@ -166,12 +168,44 @@ static void bind_one(int position, struct share share, int rank, cpu_set_t *bind
     hwloc_bitmap_free(processors);
 }
 
+/* Whoever says where ranks go, and any batch system, knows better. */
+static bool minds_other_jobs(struct share share)
+{
+    return share.width && share.unit_depth == hwloc_get_type_or_below_depth(usable, HWLOC_OBJ_CORE) && !plan.bind_to &&
+           !plan.spread_over && !plan.processors && !plan.show && !allocation_tasks_here() &&
+           hwloc_topology_is_thissystem(whole);
+}
+
+static bool reserve_positions(struct share share, int *positions, int size)
+{
+    hwloc_cpuset_t processors = hwloc_bitmap_alloc();
+    int found = 0;
+
+    for (int position = 0; found < size && position < count_at(share.unit_depth) / share.width; position++) {
+        place(position, share, processors);
+        if (reservation_add(whole, processors)) positions[found++] = position;
+    }
+    hwloc_bitmap_free(processors);
+    if (found < size) reservations_cancel();
+    return found == size;
+}
+
 void binding_choose(int size)
 {
     struct share share = share_among(size);
+    int *positions = NEW_ARRAY(int, size);
 
+    for (int rank = 0; rank < size; rank++) positions[rank] = rank;
+    is_host_taken = minds_other_jobs(share) && !reserve_positions(share, positions, size);
+    if (is_host_taken) share.width = 0;
     if (share.width) bindings = NEW_ARRAY(cpu_set_t, size);
-    for (int rank = 0; rank < size; rank++) bind_one(rank, share, rank, bindings ? &bindings[rank] : NULL);
+    for (int rank = 0; rank < size; rank++) bind_one(positions[rank], share, rank, bindings ? &bindings[rank] : NULL);
+    free(positions);
+}
+
+bool binding_is_crowded(int ranks)
+{
+    return is_host_taken || ranks > binding_processor_count();
 }
 
 void binding_take(int position, int size, int rank)

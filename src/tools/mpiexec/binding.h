@@ -11,6 +11,9 @@ void binding_check(void);
 /* Shares out the processors that mpiexec itself may use, as `plan` asks. */
 void binding_choose(int size);
 
+/* Whether so many ranks have to share processors, with each other or with another job. */
+bool binding_is_crowded(int ranks);
+
 /* NULL for a rank that is not bound. */
 const cpu_set_t *binding_of(int rank);
 

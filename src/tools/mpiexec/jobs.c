@@ -166,7 +166,7 @@ int jobs_start(const struct program *programs, int count, struct local_job **sta
     int err = MPI_SUCCESS;
 
     for (int i = 0; i < count && !err; i++) err = prepare_birth(&programs[i], &births[i]);
-    if (!err) err = server_register(job, running_ranks + job->size > binding_processor_count());
+    if (!err) err = server_register(job, binding_is_crowded(running_ranks + job->size));
     for (struct rank *rank = job->ranks; rank < job->ranks + job->size && !err; rank++)
         err = start_rank(rank, &programs[rank->app_number], &births[rank->app_number]);
     if (err) abandon(job);

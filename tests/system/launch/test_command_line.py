@@ -143,6 +143,15 @@ class Binding(LaunchTest):
         self.assertIn(int(first), os.sched_getaffinity(0))
         self.assertEqual(self.command(MPIEXEC, "--cpu-set", processor, *show).stdout.split()[1], str(processor))
 
+    def test_jobs_at_once_take_different_cores(self):
+        """Each job starts the next, with all processors, in a network namespace where no other test reserves one."""
+        everywhere = ",".join(map(str, os.sched_getaffinity(0)))
+        job = f"taskset -c {everywhere} '{MPIEXEC}' --report-bindings -n $1"
+        self.write("jobs", f'ip link set lo up; [ -z "$1" ] || exec {job} sh jobs $2 $3')
+        result = self.command("unshare", "-Urn", "sh", "jobs", 1, 1)
+        first, second = re.findall(r"rank 0: (.*)", result.stderr)
+        self.assertTrue(first != second or first == "not bound", result.stderr)
+
 
 class HandOver(LaunchTest):
     def shown(self, *options, **env):
