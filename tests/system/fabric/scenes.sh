@@ -32,6 +32,12 @@ expect() {
     also "$1"
 }
 
+# The same, for a command that must also exit with 0.
+succeeds() {
+    output=$("${@:2}" 2>&1) || { printf 'status %s after:\n%s\n' $? "$output" && exit 1; }
+    also "$1"
+}
+
 also() {
     grep -qzE "$1" <<<"$output" || { printf 'expected %s in:\n%s\n' "$1" "$output" && exit 1; }
 }
