@@ -11,10 +11,9 @@ SSH = os.environ["CLUSTER_SSH"]
 SHOW_BINDING = ["sh", "-c", "echo $MPIEXEC_LOCAL_RANK $(grep Cpus_allowed_list /proc/self/status)"]
 
 
-class EitherLauncher:
+class AnyLauncher:
     """`self.hand_over` is mpiexec with the options that make it use the launcher on both nodes."""
 
-    allocation = []
     news_of_kill = ""
     status_of_aborts = None  # if the launcher ignores their codes
     local_scenes = ["two_finish_before_the_third_begins", "one_begins_late", "each_has_sessions_at_other_times"]
@@ -31,30 +30,6 @@ class EitherLauncher:
     def test_several_programs(self):
         out = self.launch(ACTOR, "describe", ":", "-n", 3, ACTOR, "describe").stdout
         self.assertEqual([column(out, "app"), column(out, "host")], ["0 1 1 1", "n1 n1 n2 n2"])
-
-    def test_environment_directory_and_input(self):
-        show = ["sh", "-c", 'echo "$A/$B/$C/$(pwd)/$(cat)"']
-        arguments = ["-x", "A=a;a", "-env", "B", "b b", *show, ":", "-wdir", "/usr", *show]
-        lines = self.launch(*arguments, env={"C": "$c"}, stdin="typed").stdout.splitlines()
-        self.assertCountEqual(lines, [f"a;a/b b/$c/{self.scratch}/typed", "a;a//$c//usr/"])
-
-    def test_scripts_know_their_place(self):
-        names = "$MPIEXEC_RANK/$MPIEXEC_SIZE $MPIEXEC_LOCAL_RANK $OMPI_COMM_WORLD_LOCAL_RANK $MPI_LOCALRANKID"
-        lines = self.launch("-n", 3, "sh", "-c", f"echo {names}/$MPIEXEC_LOCAL_SIZE").stdout.splitlines()
-        self.assertCountEqual(lines, ["0/3 0 0 0/2", "1/3 1 1 1/2", "2/3 0 0 0/1"])
-
-    def test_ranks_are_bound_as_on_one_host(self):
-        for each, env in ((1, {}), (2, {}), (1, {"OMP_NUM_THREADS": "2"})):
-            with self.subTest(each=each, env=env):
-                here = self.command(MPIEXEC, "-n", each, *SHOW_BINDING, env=env).stdout.splitlines()
-                there = self.command(*self.allocation, *self.hand_over, "-ppn", each, *SHOW_BINDING, env=env).stdout
-                self.assertCountEqual(there.splitlines(), here * 2)
-
-    def test_binding_options_are_passed_on(self):
-        options = ["-ppn", 2, "--map-by", "socket:PE=2", "--report-bindings", "true"]
-        machine = {"HWLOC_SYNTHETIC": "package:2 core:4 pu:1"}
-        found = re.findall(r"rank (\d on n\d: .*)", self.launch(*options, env=machine).stderr)
-        self.assertIn("3 on n2: cores 4-5", found)
 
     def test_a_helper_of_a_rank_is_a_job_of_one(self):
         self.assertEqual(column(self.launch("-n", 2, ACTOR, "system", f"'{ACTOR}' count").stdout, "size"), "1 1")
@@ -106,7 +81,37 @@ class EitherLauncher:
         self.assert_nothing_left()
 
 
-class Srun(EitherLauncher, LaunchTest):
+class Tasks:
+    """What a rank is given before it becomes its program, whichever protocol it then speaks."""
+
+    allocation = []
+
+    def test_environment_directory_and_input(self):
+        show = ["sh", "-c", 'echo "$A/$B/$C/$(pwd)/$(cat)"']
+        arguments = ["-x", "A=a;a", "-env", "B", "b b", *show, ":", "-wdir", "/usr", *show]
+        lines = self.launch(*arguments, env={"C": "$c"}, stdin="typed").stdout.splitlines()
+        self.assertCountEqual(lines, [f"a;a/b b/$c/{self.scratch}/typed", "a;a//$c//usr/"])
+
+    def test_scripts_know_their_place(self):
+        names = "$MPIEXEC_RANK/$MPIEXEC_SIZE $MPIEXEC_LOCAL_RANK $OMPI_COMM_WORLD_LOCAL_RANK $MPI_LOCALRANKID"
+        lines = self.launch("-n", 3, "sh", "-c", f"echo {names}/$MPIEXEC_LOCAL_SIZE").stdout.splitlines()
+        self.assertCountEqual(lines, ["0/3 0 0 0/2", "1/3 1 1 1/2", "2/3 0 0 0/1"])
+
+    def test_ranks_are_bound_as_on_one_host(self):
+        for each, env in ((1, {}), (2, {}), (1, {"OMP_NUM_THREADS": "2"})):
+            with self.subTest(each=each, env=env):
+                here = self.command(MPIEXEC, "-n", each, *SHOW_BINDING, env=env).stdout.splitlines()
+                there = self.command(*self.allocation, *self.hand_over, "-ppn", each, *SHOW_BINDING, env=env).stdout
+                self.assertCountEqual(there.splitlines(), here * 2)
+
+    def test_binding_options_are_passed_on(self):
+        options = ["-ppn", 2, "--map-by", "socket:PE=2", "--report-bindings", "true"]
+        machine = {"HWLOC_SYNTHETIC": "package:2 core:4 pu:1"}
+        found = re.findall(r"rank (\d on n\d: .*)", self.launch(*options, env=machine).stderr)
+        self.assertIn("3 on n2: cores 4-5", found)
+
+
+class Srun(Tasks, AnyLauncher, LaunchTest):
     hand_over = [MPIEXEC, "--launcher", "srun", "--hosts", "n1,n2"]
     allocation = ["salloc", "-N2", "--exclusive"]
     news_of_kill = "n2: task 3: Killed"
@@ -148,7 +153,7 @@ class Srun(EitherLauncher, LaunchTest):
         self.assertRegex(self.launch("-n", 2, ACTOR, "spawn").stdout, "(?s)MPI_ERR_SPAWN.*prterun")
 
 
-class Prterun(EitherLauncher, LaunchTest):
+class Prterun(Tasks, AnyLauncher, LaunchTest):
     hand_over = [MPIEXEC, "--launcher-exec", SSH, "--hosts", "n1,n2"]
     news_of_kill = r"rank 3 .* on node n2 exited on\s+signal 9"
 
@@ -180,7 +185,7 @@ class Prterun(EitherLauncher, LaunchTest):
         self.assertCountEqual(result.stdout.splitlines(), [f"rank {rank} survived" for rank in (0, 2, 3)])
 
 
-class EitherOfPmi(EitherLauncher):
+class AnyOfPmi(AnyLauncher):
     """A rank's first session waits for that of the others."""
 
     local_scenes = ["all_talk_before_during_and_after_the_world", "each_has_sessions_at_other_times"]
@@ -204,9 +209,9 @@ class EitherOfPmi(EitherLauncher):
         self.assert_one_message(result, "PMI_FD, was closed")
 
 
-class SrunWithPmi2(EitherOfPmi, LaunchTest):
+class SrunWithPmi2(AnyOfPmi, LaunchTest):
     hand_over = ["env", "SLURM_MPI_TYPE=pmi2", *Srun.hand_over]
-    allocation, news_of_kill = Srun.allocation, Srun.news_of_kill
+    news_of_kill = Srun.news_of_kill
     status_of_aborts = 137
     by_itself = ["srun", "--mpi=pmi2"]
     placements = [
@@ -216,7 +221,7 @@ class SrunWithPmi2(EitherOfPmi, LaunchTest):
     ]
 
 
-class Hydra(EitherOfPmi, LaunchTest):
+class Hydra(Tasks, AnyOfPmi, LaunchTest):
     hand_over = [MPIEXEC, "--launcher", "hydra", "--launcher-exec", SSH, "--hosts", "n1,n2"]
     news_of_kill = "BAD TERMINATION"
     by_itself = ["mpiexec.hydra", "-launcher", "ssh", "-launcher-exec", SSH]
