@@ -1,12 +1,13 @@
 add_subdirectory(enforcer)
 
+# With a RUNPATH, so that a scene can run them on another build's library.
+foreach(program costs crossed_lanes cut_link demands no_descriptors registration)
+    add_executable(${program} ${program}.c)
+    target_link_libraries(${program} PRIVATE test_support mpi_abi ${CMAKE_DL_LIBS} -Wl,--enable-new-dtags)
+endforeach()
+
 weft_mpi_test(registration RANKS 2 ROUTES tcp fishm)
 weft_mpi_test(costs RANKS 3 ROUTES tcp)
-
-foreach(program crossed_lanes cut_link demands no_descriptors)
-    add_executable(${program} ${program}.c)
-    target_link_libraries(${program} PRIVATE test_support ${CMAKE_DL_LIBS})
-endforeach()
 
 # fabric_scenes(SCRIPT scene...): each scene is a function of the script, and a test.
 function(fabric_scenes script)
