@@ -38,8 +38,9 @@ static inline const char *library_stand_in(const char *name)
 
 static inline bool library_is_unknown_mpi(const char *name)
 {
-    bool is_mpi = library_matches(name, "libmpi.so") || library_matches(name, "libmpich.so") ||
-                  library_matches(name, "libmpi_abi.so") || library_matches(name, "libmpi_ibm.so");
+    static const char *const mpis[] = {"libmpi.so", "libmpich.so", "libmpi_abi.so", "libmpi_ibm.so", "libmpi_ilp64.so"};
 
-    return is_mpi && !library_stand_in(name);
+    for (size_t i = 0; i < COUNT_OF(mpis); i++)
+        if (library_matches(name, mpis[i])) return !library_stand_in(name);
+    return false;
 }
