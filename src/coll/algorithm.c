@@ -9,8 +9,8 @@
 #include <stdio.h>
 
 /* In the order of enum algorithm. */
-static const char algorithm_names[] =
-    "auto|nodes|rails|shared|allreduce|binomial|bruck|chain|dissemination|doubling|halving|linear|pairwise|ring|scatter";
+static const char algorithm_names[] = "auto|nodes|rails|shared|allreduce|binomial|bruck|chain|dissemination|doubling|"
+                                      "halving|linear|pairwise|ring|scatter";
 
 static const struct {
     const char *name, *algorithms;
