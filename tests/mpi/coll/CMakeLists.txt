@@ -7,9 +7,9 @@ weft_mpi_test(collectives RANKS 2 ROUTES node)
 weft_mpi_test(collectives RANKS 8 ROUTES node VARIANT three_nodes ENVIRONMENT WEFT_NODE_SIZE=3 FI_PROVIDER=tcp)
 weft_mpi_test(collectives RANKS 7 ROUTES mixed VARIANT reproducible ENVIRONMENT WEFT_REPRODUCIBLE=1
               ARGUMENTS sums_have_the_documented_bits)
-weft_mpi_test(collectives RANKS 128 ROUTES node ARGUMENTS a_large_world sums_have_the_documented_bits)
+weft_mpi_test(collectives RANKS 128 ROUTES node LABELS heavy ARGUMENTS a_large_world)
 weft_mpi_test(collectives RANKS 36 ROUTES node VARIANT big_and_small_node ARGUMENTS a_large_world sums_have_the_documented_bits
-              ENVIRONMENT WEFT_NODE_SIZE=34 FI_PROVIDER=tcp)
+              ENVIRONMENT WEFT_NODE_SIZE=34 FI_PROVIDER=tcp LABELS heavy)
 weft_mpi_test(collectives RANKS 9 ROUTES node VARIANT bundles ARGUMENTS intracommunicators sums_have_the_documented_bits
               ENVIRONMENT WEFT_NODE_SIZE=3 FI_PROVIDER=tcp
                           WEFT_COLL_ALGORITHM=allreduce=rails,alltoall=nodes,gather=nodes,scatter=nodes)

@@ -4,10 +4,12 @@
 
 #include <stdlib.h>
 
+enum { PERIOD = 251 }; /* of the operands */
+
 /* Of very different sizes, so that the order of the additions shows. */
 static double operand_of(int rank, int index)
 {
-    uint64_t state = (uint64_t)rank << 32 | index % 251, bits = random_next(&state);
+    uint64_t state = (uint64_t)rank << 32 | index % PERIOD, bits = random_next(&state);
 
     return ((double)(bits >> 11) - 0x1p52) / (double)(UINT64_C(1) << bits % 40) / 3;
 }
@@ -44,19 +46,17 @@ static double documented_sum(int index, const int *leaders)
     for (int first = 0; first < world_size; first++) {
         int count = 0;
 
+        if (leaders[first] != first) continue;
         for (int rank = first; rank < world_size; rank++)
             if (leaders[rank] == first) terms[count++] = operand_of(rank, index);
-        if (count) sums[nodes++] = sum_by_tree(terms, count);
+        sums[nodes++] = sum_by_tree(terms, count);
     }
     return sum_by_tree(sums, nodes);
 }
 
-static void expect_sums(double *sums, int first, int count, const int *leaders)
+static void expect_sums(const double *sums, int first, int count, const double *documented)
 {
-    for (int i = 0; i < count; i++) {
-        if (i < 251) EXPECT(sums[i] == documented_sum(first + i, leaders));
-        if (i >= 251) EXPECT(sums[i] == sums[i - 251]);
-    }
+    for (int i = 0; i < count; i++) EXPECT(sums[i] == documented[(first + i) % PERIOD]);
 }
 
 /* The model knows the placement, and nothing of the route, the form, the length or the algorithm. */
@@ -64,9 +64,11 @@ void sums_have_the_documented_bits(void)
 {
     static const int counts[] = {1, 6, 251, 2600, 70001};
     int leaders[MOST_BLOCKS] = {0};
+    double documented[PERIOD];
     MPI_Comm comm;
 
     if (!getenv("WEFT_REPRODUCIBLE")) find_leaders(leaders);
+    for (int index = 0; index < PERIOD; index++) documented[index] = documented_sum(index, leaders);
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
     for (int i = 0; i < 5 * FORMS; i++) {
         struct trial trial = {.comm = comm, .form = i < 5 || i >= 10 ? BLOCKING : NONBLOCKING};
@@ -76,13 +78,13 @@ void sums_have_the_documented_bits(void)
         for (int index = 0; index < count; index++) operands[index] = operand_of(world_rank, index);
         CALL(&trial, Reduce, reduce, operands, sums, count, MPI_DOUBLE, MPI_SUM, root);
         trial_complete(&trial);
-        if (world_rank == root) expect_sums(sums, 0, count, leaders);
+        if (world_rank == root) expect_sums(sums, 0, count, documented);
         CALL(&trial, Allreduce, allreduce, operands, sums, count, MPI_DOUBLE, MPI_SUM);
         trial_complete(&trial);
-        expect_sums(sums, 0, count, leaders);
+        expect_sums(sums, 0, count, documented);
         CALL(&trial, Reduce_scatter_block, reduce_scatter_block, operands, sums, share, MPI_DOUBLE, MPI_SUM);
         trial_complete(&trial);
-        expect_sums(sums, world_rank * share, share, leaders);
+        expect_sums(sums, world_rank * share, share, documented);
         free(operands);
         free(sums);
     }

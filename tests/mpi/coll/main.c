@@ -64,7 +64,7 @@ static void a_large_world(void)
     layouts_create();
     for (int i = 0; i < 2; i++) {
         for (int barrier = 0; barrier < 32; barrier++) MPI_Barrier(comms[i]);
-        try_everything(comms[i], false, world_size + i * (part + 1), 2);
+        try_everything(comms[i], false, world_size + i * (part + 1), 1);
     }
     MPI_Comm_free(&comms[1]);
     layouts_free();

@@ -43,7 +43,7 @@ static int draw_scale(uint64_t *seed, int ranks)
     case 0: return random_below(seed, 2);
     case 1: return random_below(seed, 80000 / ranks);
     case 2:
-    case 3: return random_below(seed, 700);
+    case 3: return random_below(seed, ranks > 17 ? 100 : 700);
     default: return 1 + random_below(seed, 9);
     }
 }

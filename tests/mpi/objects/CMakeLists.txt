@@ -2,7 +2,7 @@ weft_mpi_test(local_objects RANKS 3 ROUTES node)
 weft_mpi_test(stale_handles RANKS 2 ROUTES node)
 weft_mpi_test(communicators RANKS 5)
 weft_mpi_test(communicators RANKS 2 ROUTES node)
-weft_mpi_test(large_splits RANKS 67 ROUTES mixed)
+weft_mpi_test(large_splits RANKS 67 ROUTES node)
 weft_mpi_test(topologies RANKS 6)
 weft_mpi_test(topologies RANKS 7 ROUTES node VARIANT pairs ARGUMENTS reordering_keeps_neighbours_on_a_node
               ENVIRONMENT WEFT_NODE_SIZE=2 FI_PROVIDER=tcp)

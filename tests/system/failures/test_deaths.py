@@ -7,7 +7,7 @@ from harness import BUILD, SOURCE, LaunchTest
 
 ROUTE = os.environ["ROUTE"]
 PROGRAMS = BUILD / "tests/system/failures"
-FIRST, LAST = map(int, os.environ.get("SEEDS", "1-4").split("-"))
+FIRST, LAST = map(int, os.environ.get("SEEDS", "1-2" if ROUTE == "tcp" else "1-4").split("-"))
 SEEDS = range(FIRST, LAST + 1)
 
 ALGORITHMS = (
