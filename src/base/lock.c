@@ -9,7 +9,7 @@
 static struct part {
     _Alignas(2 * CACHE_LINE) pthread_mutex_t mutex;
     atomic_int waiting;
-} parts[MOST_LANES] = {[0 ... MOST_LANES - 1] = {PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP}};
+} parts[MOST_LANES] = {[0 ... MOST_LANES - 1] = {.mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP}};
 
 _Alignas(2 * CACHE_LINE) atomic_int lock_parts = 1;
 static _Alignas(2 * CACHE_LINE) atomic_uint contended_turns;

@@ -154,10 +154,12 @@ void rendezvous_answer(struct request *receive, struct peer *peer, const struct 
 void rendezvous_continue(struct peer *peer, struct packet_head head, const void *payload, size_t length);
 void rendezvous_withdraw(struct peer *peer, uint32_t number);
 bool rendezvous_needs_sender(struct peer *peer, const struct buffer *data);
-bool rendezvous_tend_streams(struct lane *lane);
 void rendezvous_fail(struct peer *peer);
 void rendezvous_visit_offers(struct lane *lane, request_visitor *visit, void *context);
 bool rendezvous_is_moving_data(const struct peer *peer);
+
+/* stream.c */
+bool streams_tend(struct lane *lane);
 
 /* cancel.c */
 int cancel_send(struct request *request);

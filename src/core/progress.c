@@ -161,7 +161,7 @@ static NOINLINE bool do_work(struct lane *lane)
     lane->workers++;
 
     bool achieved = backlogs_flush(lane);
-    achieved |= rendezvous_tend_streams(lane);
+    achieved |= streams_tend(lane);
     achieved |= requests_run_continuations(lane);
     if (run_tasks(lane)) {
         requests_run_continuations(lane);

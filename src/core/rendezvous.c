@@ -1,37 +1,9 @@
 /* Messages that move only once they are matched. protocol.h tells the story. */
-#include "base/clock.h"
 #include "base/memory.h"
 #include "core/events.h"
-#include "core/lane.h"
+#include "core/transfer.h"
 #include "runtime/runtime.h"
 #include "shm/single_copy.h"
-
-/* On a node a stream goes in pieces that both cores' caches hold, so that they copy side by side. */
-enum { STREAM_PIECE = 16 << 10 };
-
-/* A sender that is silent for this long has left. Its receiver then fetches the data, from the end, so much in a turn.
- */
-#define LONGEST_SILENCE (10 * MICROSECOND)
-enum { FETCHED_AT_ONCE = 256 << 10 };
-
-/* One end of a rendezvous. Packets name it by its number, which is safe to look up. */
-struct transfer {
-    struct request *request;
-    struct peer *peer;
-    enum { TRANSFER_OFFERED, TRANSFER_STREAMING_OUT, TRANSFER_STREAMING_IN, TRANSFER_IN_FABRIC } state;
-    uint32_t number, peers_number, serial;
-    MPI_Count bytes, moved;
-    struct list link;    /* among the lane's streams */
-    struct list of_peer; /* and the peer's transfers */
-    struct tally tally;
-    struct region *region;
-
-    /* Of a stream that its receiver can fetch */
-    uintptr_t source;
-    MPI_Count fetched;
-    uint32_t packets_heard;
-    int64_t silent_since;
-};
 
 static struct transfer *transfer_new(struct request *request, struct peer *peer, MPI_Count bytes)
 {
@@ -44,7 +16,7 @@ static struct transfer *transfer_new(struct request *request, struct peer *peer,
     return transfer;
 }
 
-static void finish(struct transfer *transfer, int err)
+void transfer_finish(struct transfer *transfer, int err)
 {
     struct request *request = transfer->request;
 
@@ -61,7 +33,7 @@ static void finish(struct transfer *transfer, int err)
 
 static void finish_in_fabric(struct tally *tally)
 {
-    finish(CONTAINER_OF(tally, struct transfer, tally), tally->error);
+    transfer_finish(CONTAINER_OF(tally, struct transfer, tally), tally->error);
 }
 
 /* The tally starts at one, so that a failure while posting cannot end the transfer under its starter. */
@@ -71,7 +43,7 @@ static void enter_fabric(struct transfer *transfer, void (*drained)(struct tally
     transfer->tally = (struct tally){.pending = 1, .drained = drained};
 }
 
-static void send_done(struct peer *peer, uint32_t peers_number, uint32_t serial)
+void transfer_say_done(struct peer *peer, uint32_t peers_number, uint32_t serial)
 {
     peer_send(peer, (struct packet_head){PACKET_DONE, peers_number, .tag = (int32_t)serial}, (struct payload){0}, NULL);
 }
@@ -120,24 +92,6 @@ bool rendezvous_needs_sender(struct peer *peer, const struct buffer *data)
            buffer_size(data) <= peer->eager_limit_when_clear;
 }
 
-static bool send_stream(struct transfer *transfer)
-{
-    struct peer *peer = transfer->peer;
-    struct packet_head head = {PACKET_DATA, transfer->peers_number, .tag = (int32_t)transfer->serial};
-    MPI_Count piece = peer->near ? MIN(STREAM_PIECE, peer->packet_limit / 2) : peer->packet_limit;
-    MPI_Count before = transfer->moved;
-
-    while (transfer->moved < transfer->bytes) {
-        struct payload payload = {.data = &transfer->request->data,
-                                  .offset = transfer->moved,
-                                  .bytes = MIN(piece, transfer->bytes - transfer->moved)};
-        if (!peer_try_send(peer, head, &payload)) return transfer->moved > before;
-        transfer->moved += (MPI_Count)payload.bytes;
-    }
-    finish(transfer, MPI_SUCCESS);
-    return true;
-}
-
 static bool take_acceptance(struct transfer *transfer, const struct acceptance *acceptance, size_t length)
 {
     const struct buffer *data = &transfer->request->data;
@@ -179,8 +133,8 @@ static void finish_reading(struct tally *tally)
         ask_for_data(transfer, ACCEPT_PACKETS, 0);
         return;
     }
-    send_done(transfer->peer, transfer->peers_number, transfer->serial);
-    finish(transfer, MPI_SUCCESS);
+    transfer_say_done(transfer->peer, transfer->peers_number, transfer->serial);
+    transfer_finish(transfer, MPI_SUCCESS);
 }
 
 static void fetch(struct transfer *transfer, const struct offer *offer)
@@ -198,58 +152,6 @@ static void fetch(struct transfer *transfer, const struct offer *offer)
     else
         ask_for_data(transfer, ACCEPT_PACKETS, 0);
     if (transfer->state == TRANSFER_IN_FABRIC) tally_count_off(&transfer->tally, MPI_SUCCESS);
-}
-
-static void watch_stream(struct transfer *transfer, uintptr_t source)
-{
-    transfer->source = source;
-    list_append(&transfer->peer->lane->streams, &transfer->link);
-}
-
-static bool has_sender_left(struct transfer *transfer)
-{
-    uint32_t packets = transfer->peer->shm.in.ring.cells;
-
-    if (!transfer->silent_since || packets != transfer->packets_heard) {
-        transfer->packets_heard = packets;
-        transfer->silent_since = clock_now();
-        return false;
-    }
-    return clock_now() - transfer->silent_since > LONGEST_SILENCE;
-}
-
-static bool fetch_from_end(struct transfer *transfer)
-{
-    const struct buffer *data = &transfer->request->data;
-    MPI_Count end = transfer->bytes - transfer->fetched, bytes = MIN(end - transfer->moved, FETCHED_AT_ONCE);
-    char *scratch = buffer_is_one_run(data) ? NULL : memory_allocate(bytes);
-    bool worked = single_copy_read(&transfer->peer->shm, transfer->source + end - bytes,
-                                   scratch ? scratch : (char *)buffer_start(data) + end - bytes, bytes);
-
-    if (worked && scratch) buffer_unpack(data, end - bytes, scratch, bytes);
-    if (worked) transfer->fetched += bytes;
-    free(scratch);
-    return worked;
-}
-
-/* The sender may have come back, finished and reused its buffer during a fetch. Then all its packets are in the ring,
- * and they overwrite what was fetched. So that counts only once the ring is seen to be empty. */
-static bool fetch_if_abandoned(struct transfer *transfer)
-{
-    struct peer *peer = transfer->peer;
-    bool fetches = transfer->moved + transfer->fetched < transfer->bytes && has_sender_left(transfer);
-
-    if (fetches && !fetch_from_end(transfer)) {
-        list_remove(&transfer->link);
-        list_init(&transfer->link);
-        return false;
-    }
-    if (transfer->moved + transfer->fetched < transfer->bytes) return fetches;
-    atomic_thread_fence(memory_order_acquire);
-    if (peer->shm.in.ring.ring && link_peek(&peer->shm)) return fetches;
-    send_done(peer, transfer->peers_number, transfer->serial);
-    finish(transfer, MPI_SUCCESS);
-    return true;
 }
 
 static struct transfer *find(const struct peer *peer, uint32_t number)
@@ -275,32 +177,23 @@ void rendezvous_answer(struct request *receive, struct peer *peer, const struct 
         struct transfer *transfer = transfer_new(receive, peer, receive->bytes);
         transfer->peers_number = offer->transfer;
         transfer->serial = offer->serial;
-        if (peer->near && offer->kind == OFFER_READABLE) watch_stream(transfer, offer->place.address);
+        if (peer->near && offer->kind == OFFER_READABLE) stream_watch(transfer, offer->place.address);
         fetch(transfer, offer);
         return;
     }
-    send_done(peer, offer->transfer, offer->serial);
+    transfer_say_done(peer, offer->transfer, offer->serial);
     request_complete(receive, MPI_SUCCESS);
-}
-
-static bool take_data(struct transfer *transfer, const void *payload, size_t length)
-{
-    if ((MPI_Count)length > transfer->bytes - transfer->moved) return false;
-    buffer_unpack(&transfer->request->data, transfer->moved, payload, length);
-    transfer->moved += (MPI_Count)length;
-    if (transfer->moved == transfer->bytes) finish(transfer, MPI_SUCCESS);
-    return true;
 }
 
 /* ---- Both ---- */
 
 static bool advance(struct transfer *transfer, uint32_t kind, const void *payload, size_t length)
 {
-    if (kind == PACKET_DATA) return transfer->state == TRANSFER_STREAMING_IN && take_data(transfer, payload, length);
+    if (kind == PACKET_DATA) return transfer->state == TRANSFER_STREAMING_IN && stream_take(transfer, payload, length);
     if (transfer->state != TRANSFER_OFFERED && (kind != PACKET_DONE || transfer->state != TRANSFER_STREAMING_OUT))
         return false;
     if (kind == PACKET_ACCEPT) return take_acceptance(transfer, payload, length);
-    finish(transfer, MPI_SUCCESS);
+    transfer_finish(transfer, MPI_SUCCESS);
     return true;
 }
 
@@ -312,28 +205,17 @@ void rendezvous_continue(struct peer *peer, struct packet_head head, const void 
     if (!peer->near || head.kind == PACKET_ACCEPT) peer_violates(peer, "a packet that fits no transfer");
 }
 
-bool rendezvous_tend_streams(struct lane *lane)
-{
-    bool moved = false;
-
-    list_for_each_safe(link, &lane->streams) {
-        struct transfer *transfer = CONTAINER_OF(link, struct transfer, link);
-        moved |= transfer->state == TRANSFER_STREAMING_OUT ? send_stream(transfer) : fetch_if_abandoned(transfer);
-    }
-    return moved;
-}
-
 void rendezvous_withdraw(struct peer *peer, uint32_t number)
 {
     struct transfer *transfer = find(peer, number);
 
-    if (transfer && transfer->state == TRANSFER_OFFERED) finish(transfer, MPI_SUCCESS);
+    if (transfer && transfer->state == TRANSFER_OFFERED) transfer_finish(transfer, MPI_SUCCESS);
 }
 
 void rendezvous_fail(struct peer *peer)
 {
     while (!list_is_empty(&peer->transfers))
-        finish(CONTAINER_OF(peer->transfers.next, struct transfer, of_peer), peer->error);
+        transfer_finish(CONTAINER_OF(peer->transfers.next, struct transfer, of_peer), peer->error);
 }
 
 /* ---- Inspection ---- */

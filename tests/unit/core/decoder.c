@@ -76,7 +76,7 @@ static void fuzz_one_peer(int round, struct mailbox *mailbox)
     /* A violation would end the conversation at once, so it is forgiven until the end. */
     for (int i = 0; i < PACKETS; i++) {
         deliver_random_packet(peer, &state);
-        rendezvous_tend_streams(peer->lane);
+        streams_tend(peer->lane);
         peer->error = MPI_SUCCESS;
     }
     device_lose(peer->process, MPI_ERR_OTHER);

@@ -1,0 +1,33 @@
+/* What rendezvous.c and stream.c share. */
+#pragma once
+
+#include "core/lane.h"
+
+/* One end of a rendezvous. Packets name it by its number, which is safe to look up. */
+struct transfer {
+    struct request *request;
+    struct peer *peer;
+    enum { TRANSFER_OFFERED, TRANSFER_STREAMING_OUT, TRANSFER_STREAMING_IN, TRANSFER_IN_FABRIC } state;
+    uint32_t number, peers_number, serial;
+    MPI_Count bytes, moved;
+    struct list link;    /* among the lane's streams */
+    struct list of_peer; /* and the peer's transfers */
+    struct tally tally;
+    struct region *region;
+
+    /* Of a stream that its receiver can fetch */
+    uintptr_t source;
+    MPI_Count fetched;
+    uint32_t packets_heard;
+    int64_t silent_since;
+};
+
+/* Completes its request, and frees it. */
+void transfer_finish(struct transfer *transfer, int err);
+void transfer_say_done(struct peer *peer, uint32_t peers_number, uint32_t serial);
+
+/* Takes a DATA packet, and says whether it fits. */
+bool stream_take(struct transfer *transfer, const void *payload, size_t length);
+
+/* Lets the receiver fetch from `source`, in the sender's memory, if the packets stop. */
+void stream_watch(struct transfer *transfer, uintptr_t source);
