@@ -69,6 +69,20 @@ static int explain(pmix_status_t status, const char *program)
     return error_new(MPI_ERR_SPAWN, "the launcher could not start %s: %s", program, PMIx_Error_string(status));
 }
 
+static void ignore_answer(pmix_status_t status, void *unused)
+{
+}
+
+/* PMIx keeps some 35 KiB about each job that it has spawned, of which Weft needs nothing. It drops them as it begins to
+ * disconnect, which mpiexec then declines. Another launcher would wait for the children to disconnect too. */
+static void forget(const pmix_nspace_t children)
+{
+    pmix_proc_t all = {.rank = PMIX_RANK_WILDCARD};
+
+    PMIX_LOAD_NSPACE(all.nspace, children);
+    if (client.under_mpiexec) PMIx_Disconnect_nb(&all, 1, NULL, 0, ignore_answer, NULL);
+}
+
 int runtime_spawn(const struct spawn_command *commands, int count, const char *inheritance)
 {
     pmix_app_t *apps;
@@ -80,6 +94,7 @@ int runtime_spawn(const struct spawn_command *commands, int count, const char *i
     if (!err && membership.launcher == &launcher_of_pmi) err = explain(PMIX_ERR_NOT_SUPPORTED, NULL);
     if (!err && !client.launched) err = own_launcher_start();
     if (!err) err = explain(PMIx_Spawn(NULL, 0, apps, count, children), commands[0].program);
+    if (!err) forget(children);
     PMIX_APP_FREE(apps, (size_t)count);
     return err;
 }

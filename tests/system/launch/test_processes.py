@@ -85,7 +85,7 @@ class Spawning(LaunchTest):
         self.assert_one_message(self.finish(process, -signal.SIGKILL), "without calling MPI_Finalize")
         self.assert_nothing_left()
 
-    def test_jobs_that_are_gone_cost_mpiexec_little(self):
+    def test_jobs_that_are_gone_cost_little(self):
         process = self.start(MPIEXEC, "--bind-to", "none", ACTOR, "farm", 20)
 
         def cost_after(batches):
@@ -93,7 +93,8 @@ class Spawning(LaunchTest):
             process.stdin.flush()
             self.assertEqual([process.stdout.readline() for _ in range(batches)], ["done\n"] * batches)
             self.wait_until(lambda: len(self.own_processes()) == 2, "the children had ended")
-            return int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1])
+            statuses = [Path(f"/proc/{pid}/status").read_text() for pid in self.own_processes()]
+            return sum(int(re.search(r"RssAnon:\s*(\d+)", status)[1]) for status in statuses)
 
         def descriptors():
             return len(os.listdir(f"/proc/{process.pid}/fd"))
@@ -102,7 +103,7 @@ class Spawning(LaunchTest):
         growth = cost_after(3) - kibibytes
         self.wait_until(lambda: descriptors() <= before, "the descriptors were closed")
         if "libasan" not in Path(f"/proc/{process.pid}/maps").read_text():  # which keeps what is freed
-            self.assertLess(growth, 60 * 6)
+            self.assertLess(growth / 60, 15)
         self.finish(process, 0)
 
 
