@@ -109,7 +109,7 @@ static int check_update(const struct call *call, struct operation *operation)
 
 static NOINLINE int perform(const struct call *call)
 {
-    static const struct request_class one_sided = {.name = "a one-sided operation", .keeps_to_lane = true};
+    static const struct request_class one_sided = {.name = "one-sided operation", .keeps_to_lane = true};
     struct operation operation = {.update = {call->op, datatype_predefined(MPI_BYTE), call->compare},
                                   .atomic = call->kind >= CALL_ACCUMULATE};
     struct request *request = NULL;
