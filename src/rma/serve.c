@@ -64,6 +64,19 @@ static bool find_place(struct target *origin, const struct slice *slice, struct 
     return !dialogue->refusing && attachments_cover(window->attachments, place, slice->offset, slice->bytes);
 }
 
+/* The answer may leave at once, and tells the origin that the update is done. So it comes last, from a copy. */
+static void fetch_and_combine(struct target *origin, const struct update *update, const struct buffer *source,
+                              const struct buffer *place, const struct slice *slice)
+{
+    char few[256], *bytes = slice->bytes <= sizeof few ? few : memory_allocate(slice->bytes);
+    struct buffer before = buffer_of_bytes(bytes, slice->bytes);
+
+    buffer_pack(place, slice->offset, bytes, slice->bytes);
+    combine(update, source, place, slice->offset, slice->bytes);
+    answer(origin, false, &before, 0, slice->bytes);
+    if (bytes != few) free(bytes);
+}
+
 static void serve_slice(struct target *origin, const struct command *command, const struct slice *slice)
 {
     struct dialogue *dialogue = dialogue_with(origin);
@@ -72,14 +85,17 @@ static void serve_slice(struct target *origin, const struct command *command, co
     bool sound = command->length >= sizeof *slice && slice->bytes <= dialogue_room(dialogue) &&
                  find_update(command, slice, &update) && find_place(origin, slice, &place);
 
-    if (command->kind == COMMAND_FETCH)
-        answer(origin, !sound, &place, sound ? slice->offset : 0, sound ? slice->bytes : 0);
-    else if (!sound)
-        dialogue->refused_update = true;
+    if (!sound && command->kind == COMMAND_FETCH) answer(origin, true, NULL, 0, 0);
+    if (!sound && command->kind == COMMAND_UPDATE) dialogue->refused_update = true;
     if (!sound) return;
 
     struct buffer source = buffer_of_bytes(slice + 1, slice->bytes);
-    combine(&update, &source, &place, slice->offset, slice->bytes);
+    if (command->kind == COMMAND_UPDATE)
+        combine(&update, &source, &place, slice->offset, slice->bytes);
+    else if (update.op == MPI_NO_OP)
+        answer(origin, false, &place, slice->offset, slice->bytes);
+    else
+        fetch_and_combine(origin, &update, &source, &place, slice);
 }
 
 static void serve_describe(struct target *origin, const struct command *command, const struct part *part)
