@@ -62,7 +62,3 @@ int launcher_refuse_size(int rank, const char *key, size_t size);
 /* Any thread may call these. The second asks for a report at a time in seconds since 1970. */
 void news_of_loss(int rank);
 void news_at_deadline(const char *deadline);
-
-/* Takes the place of the rank that the environment describes, until this process ends or becomes another program.
- * Returns false if another process holds it. */
-bool seat_take(void);

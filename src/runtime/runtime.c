@@ -6,6 +6,7 @@
 #include "runtime/launcher.h"
 #include "runtime/pmi/wire.h"
 #include "runtime/protocol.h"
+#include "runtime/seat.h"
 #include "runtime/streams.h"
 
 #include <unistd.h>

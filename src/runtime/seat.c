@@ -1,8 +1,6 @@
-/* Whatever a rank starts inherits the variables that make it a rank. So the first process to call MPI with them binds
- * a socket that is named after them, which the kernel frees when that process ends or becomes another program. */
+#include "runtime/seat.h"
+
 #include "base/text.h"
-#include "base/words.h"
-#include "runtime/launcher.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -11,25 +9,47 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-bool seat_take(void)
+static struct sockaddr_un name_of_seat(const struct words *environment)
 {
     static const char *const marks[] = {"PMIX_NAMESPACE", "PMIX_RANK", "PMIX_SERVER_URI2", "PMI_RANK"};
     struct sockaddr_un name = {.sun_family = AF_UNIX};
     struct words values = {0};
 
-    if (!getenv("PMIX_NAMESPACE") && !getenv("PMI_FD")) return true;
-    for (size_t i = 0; i < COUNT_OF(marks); i++) words_add(&values, getenv(marks[i]) ? getenv(marks[i]) : "");
-    if (!getenv("PMIX_NAMESPACE")) words_format(&values, "%d", getpgrp()); /* PMI's variables name no job */
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        const char *value = words_value(environment, marks[i]);
+        words_add(&values, value ? value : "");
+    }
+    if (!*values.items[0]) words_format(&values, "%d", getpgrp()); /* PMI's variables name no job */
 
     char *all = words_join(&values, " ");
     sprintf(name.sun_path + 1, "weft.seat.%016" PRIx64, text_hash(all));
     free(all);
     words_free(&values);
+    return name;
+}
 
+/* Returns the socket, or minus an errno. */
+static int sit_down(const struct words *environment)
+{
+    struct sockaddr_un name = name_of_seat(environment);
     int seat = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (seat < 0 || !bind(seat, (struct sockaddr *)&name, sizeof name)) return true;
 
-    bool is_taken = errno == EADDRINUSE;
-    close(seat);
-    return !is_taken;
+    if (seat >= 0 && !bind(seat, (struct sockaddr *)&name, sizeof name)) return seat;
+
+    int reason = errno;
+    if (seat >= 0) close(seat);
+    return -reason;
+}
+
+bool seat_take(void)
+{
+    if (!getenv("PMIX_NAMESPACE") && !getenv("PMI_FD")) return true;
+    return sit_down(&(struct words){.items = environ}) != -EADDRINUSE;
+}
+
+bool seat_is_empty(const struct words *environment)
+{
+    int seat = sit_down(environment);
+
+    return seat >= 0 && !close(seat);
 }

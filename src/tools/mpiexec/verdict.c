@@ -2,8 +2,10 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "runtime/seat.h"
 #include "tools/mpiexec/output.h"
 #include "tools/mpiexec/processes.h"
+#include "tools/mpiexec/server.h"
 #include "tools/tool.h"
 
 #include <errno.h>
@@ -28,12 +30,25 @@ static struct verdict {
     int rank, job; /* the culprit's numbers; the rank is negative without one */
 } verdict;
 
+/* A script may have buried its program, and not yet have ended itself. */
+static bool has_lost_its_program(const struct rank *rank)
+{
+    struct words contact = {0};
+
+    if (rank->stage != INSIDE_MPI) return false;
+    server_add_contact(rank, &contact);
+
+    bool is_lost = seat_is_empty(&contact);
+    words_free(&contact);
+    return is_lost;
+}
+
 static void suspect_if_ending(struct rank *rank)
 {
     if (rank->number == verdict.rank && rank->job->number == verdict.job) return;
     if (process_is_ending(rank->pid))
         rank->suspect_until = clock_now() + OWN_END_PATIENCE;
-    else if (process_has_ending_descendant(rank->pid))
+    else if (process_has_ending_descendant(rank->pid) || has_lost_its_program(rank))
         rank->suspect_until = clock_now() + SCRIPT_PATIENCE;
 }
 

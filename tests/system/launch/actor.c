@@ -182,7 +182,8 @@ static void react_to_slow_death(const char *way)
     kill(pid, SIGKILL);
     sprintf(path, "/proc/%d/fd/1", pid);
     while (!access(path, F_OK)) continue;
-    if (!strcmp(way, "abort")) MPI_Abort(MPI_COMM_WORLD, 7);
+    while (!strcmp(way, "abort-after-burial") && !kill(pid, 0)) usleep(1000);
+    if (strstr(way, "abort")) MPI_Abort(MPI_COMM_WORLD, 7);
     _exit(3);
 }
 

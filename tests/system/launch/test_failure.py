@@ -31,8 +31,10 @@ class Failure(LaunchTest):
             with self.subTest(way):
                 result = self.mpiexec("-n", 2, ACTOR, "slow-death", way, status=137)
                 self.assert_one_message(result, "rank 1 .*: killed by SIGKILL")
-        result = self.mpiexec("-n", 2, "sh", "-c", f"'{ACTOR}' slow-death abort; exit $?", status=137)
-        self.assert_one_message(result, "rank 1 .*: exited with status 137")
+        for script in ("abort; exit $?", "abort-after-burial; status=$?; sleep 0.2; exit $status"):
+            with self.subTest(script):
+                result = self.mpiexec("-n", 2, "sh", "-c", f"'{ACTOR}' slow-death {script}", status=137)
+                self.assert_one_message(result, "rank 1 .*: exited with status 137")
 
     def test_lines_survive_a_kill(self):
         self.assertEqual(self.mpiexec(ACTOR, "banner", status=137).stdout, "banner\nlast words\n")
