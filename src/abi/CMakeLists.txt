@@ -28,6 +28,7 @@ set_target_properties(weft_translation PROPERTIES POSITION_INDEPENDENT_CODE ON)
 # Some two thousand small functions, which full optimisation would make slow to compile and hardly faster to run.
 set_source_files_properties(${generated}/cold_entries.c callbacks.c PROPERTIES
                             COMPILE_OPTIONS "-Og;-g0;-fno-inline;-fno-sanitize=all")
+set_source_files_properties(${generated}/hot_entries.c PROPERTIES COMPILE_OPTIONS "-g0;-fno-sanitize=all")
 
 add_library(weft_commons SHARED ${generated}/commons.c)
 target_link_libraries(weft_commons PRIVATE weft_internal)

@@ -20,6 +20,7 @@ endfunction()
 file(GLOB mpiexec_sources CONFIGURE_DEPENDS mpiexec/*.c)
 weft_tool(mpiexec ${mpiexec_sources})
 weft_aliases(mpiexec mpirun)
+add_dependencies(mpiexec weft_loader) # it names that hook to the ranks
 
 find_program(WEFT_CXX_COMPILER NAMES $ENV{CXX} c++ DOC "The compiler that mpicxx runs")
 weft_tool(mpicc wrapper.c)
