@@ -5,6 +5,7 @@
 #include "runtime/launcher.h"
 
 #include <sys/random.h>
+#include <unistd.h>
 
 #define OTHER_LAUNCHERS "Use Weft's mpiexec, prterun, srun, Hydra or Flux."
 
@@ -51,10 +52,11 @@ static int stand_alone(void)
     return MPI_SUCCESS;
 }
 
-/* Other ranks, if there are any, fail in the same way. */
+/* Other ranks, if there are any, fail in the same way. Their exit might get rank 0 killed before it has spoken. */
 static void say_why(int status, const char *reason)
 {
     if (reason) log_once("%s", reason);
+    if (job.rank) sleep(KILL_PATIENCE);
 }
 
 const struct launcher no_launcher = {.join = stand_alone, .abort = say_why, .description = "without a launcher"};

@@ -6,6 +6,7 @@
 #include "runtime/pmix/client.h"
 
 #include <semaphore.h>
+#include <unistd.h>
 
 static pmix_status_t offering;
 
@@ -33,6 +34,7 @@ struct fetch {
     sem_t done;
     pmix_status_t status;
     struct vigil vigil;
+    int denials;
     size_t size, size_found;
     char value[];
 };
@@ -75,7 +77,16 @@ static struct fetch *take_up_or_begin(int rank, const char *key, size_t size)
     return fetch;
 }
 
-/* A launcher gives up on a rank that is late, and is asked again. */
+/* A launcher gives up on a rank that is late. Slurm's may also deny a value whose owner is just starting. */
+static bool is_worth_asking_again(struct fetch *fetch)
+{
+    enum { MOST_DENIALS = 250, PAUSE_MICROSECONDS = 20000 };
+
+    if (fetch->status != PMIX_ERR_NOT_FOUND) return fetch->status == PMIX_ERR_TIMEOUT;
+    usleep(PAUSE_MICROSECONDS);
+    return ++fetch->denials < MOST_DENIALS;
+}
+
 static bool is_done_by(struct fetch *fetch, int64_t deadline)
 {
     for (int64_t now = clock_now();; now = clock_now()) {
@@ -83,7 +94,7 @@ static bool is_done_by(struct fetch *fetch, int64_t deadline)
         bool is_done =
             !sem_clockwait(&fetch->done, CLOCK_MONOTONIC, &(struct timespec){until / SECOND, until % SECOND});
 
-        if (is_done && fetch->status != PMIX_ERR_TIMEOUT) return true;
+        if (is_done && !is_worth_asking_again(fetch)) return true;
         if (is_done) ask(fetch);
         if (runtime_has_ended((int)fetch->owner.rank, &fetch->vigil) || until == deadline) return false;
     }
