@@ -9,6 +9,7 @@
 #include "base/settings.h"
 #include "coll/coll.h"
 #include "coll/placement.h"
+#include "core/deputy.h"
 #include "rma/hints.h"
 #include "rma/targets.h"
 
@@ -16,6 +17,9 @@
 
 /* Up to here a directory is too small to be worth a question to each target. */
 enum { RANKS_OF_SMALL_DIRECTORY = 1024 };
+
+/* Up to here it is worth sparing a target that needs no attention otherwise. Beyond, its progress thread answers. */
+enum { RANKS_OF_LARGE_DIRECTORY = 8192 };
 
 /* Each of these becomes its highest value on any rank. */
 struct terms {
@@ -57,7 +61,8 @@ static bool wants_keys(const struct window *window)
     enum { RMA_KEYS_AUTO, RMA_KEYS_DIRECTORY };
 
     if (settings.rma_keys != RMA_KEYS_AUTO) return settings.rma_keys == RMA_KEYS_DIRECTORY;
-    return window->size <= RANKS_OF_SMALL_DIRECTORY || device_works_unattended(window->comm->lane);
+    if (!device_works_unattended(window->comm->lane)) return window->size <= RANKS_OF_SMALL_DIRECTORY;
+    return window->size <= RANKS_OF_LARGE_DIRECTORY || settings.progress_thread == DEPUTY_OFF;
 }
 
 static int agree_on_terms(struct assembly *assembly, struct extent extent)
