@@ -24,6 +24,12 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
+/* gcc warns of atomic_thread_fence under ThreadSanitizer, which cannot see the other process that this is for. */
+static inline void memory_fence(void)
+{
+    __sync_synchronize();
+}
+
 /* Tells the processor that this is a spin loop. */
 static inline void cpu_relax(void)
 {

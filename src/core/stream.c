@@ -86,7 +86,7 @@ static bool fetch_if_abandoned(struct transfer *transfer)
         return false;
     }
     if (transfer->moved + transfer->fetched < transfer->bytes) return fetches;
-    atomic_thread_fence(memory_order_acquire);
+    memory_fence();
     if (peer->shm.in.ring.ring && link_peek(&peer->shm)) return fetches;
     transfer_say_done(peer, transfer->peers_number, transfer->serial);
     transfer_finish(transfer, MPI_SUCCESS);

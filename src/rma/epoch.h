@@ -82,7 +82,7 @@ void window_poll(struct window *window);
 /* Orders loads and stores. Programs spin on the calls that end in this, so now and then it lets others get on. */
 static inline void window_sync(struct window *window)
 {
-    __sync_synchronize(); /* gcc warns of atomic_thread_fence under ThreadSanitizer */
+    memory_fence();
     if (unlikely(!--window->calls_until_poll)) window_poll(window);
 }
 
