@@ -39,6 +39,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(FABRIC REQUIRED libfabric>=1.17)
 pkg_check_modules(VERBS REQUIRED libibverbs)
+pkg_check_modules(DW REQUIRED libdw>=0.176)
 pkg_check_modules(PMIX REQUIRED IMPORTED_TARGET pmix>=4.2)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2)
 

@@ -27,7 +27,8 @@ add_library(weft_internal INTERFACE)
 add_dependencies(weft_internal weft_generated)
 target_include_directories(weft_internal INTERFACE ${PROJECT_SOURCE_DIR}/src ${WEFT_GENERATED}
                                                    ${PROJECT_BINARY_DIR}/include)
-target_include_directories(weft_internal SYSTEM INTERFACE ${FABRIC_INCLUDE_DIRS} ${VERBS_INCLUDE_DIRS})
+target_include_directories(weft_internal SYSTEM INTERFACE ${FABRIC_INCLUDE_DIRS} ${VERBS_INCLUDE_DIRS}
+                                                          ${DW_INCLUDE_DIRS})
 target_compile_definitions(weft_internal INTERFACE _GNU_SOURCE WEFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(weft_internal INTERFACE PkgConfig::PMIX PkgConfig::HWLOC Threads::Threads ${CMAKE_DL_LIBS} m)
 
@@ -52,9 +53,9 @@ set_target_properties(mpi_abi PROPERTIES VERSION 1.0.0 SOVERSION 1 LINK_DEPENDS 
 # What links it gets an RPATH, which comes before LD_LIBRARY_PATH, where another MPI's libmpi_abi may be.
 target_link_options(mpi_abi INTERFACE LINKER:--disable-new-dtags)
 
-# libfabric is loaded at run time, from where it was found unless LD_LIBRARY_PATH names another.
-set_property(TARGET mpi_abi APPEND PROPERTY BUILD_RPATH ${FABRIC_LIBRARY_DIRS})
-set_property(TARGET mpi_abi APPEND PROPERTY INSTALL_RPATH ${FABRIC_LIBRARY_DIRS})
+# libfabric and libdw are loaded at run time, from where they were found unless LD_LIBRARY_PATH names others.
+set_property(TARGET mpi_abi APPEND PROPERTY BUILD_RPATH ${FABRIC_LIBRARY_DIRS} ${DW_LIBRARY_DIRS})
+set_property(TARGET mpi_abi APPEND PROPERTY INSTALL_RPATH ${FABRIC_LIBRARY_DIRS} ${DW_LIBRARY_DIRS})
 
 # The fast paths cross files, and are short only when the linker inlines them.
 set_target_properties(weft_objects weft_static mpi_abi PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
