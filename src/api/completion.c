@@ -48,6 +48,9 @@ static ALWAYS_INLINE enum request_state state_of(MPI_Request handle)
     return handle == MPI_REQUEST_NULL ? REQUEST_INACTIVE : ((struct request *)handle)->state;
 }
 
+#define TEST_FOR(count, handles) \
+    DEVICE_TEST_FOR(.requests = (struct request *const *)(handles), .request_count = (count))
+
 static struct waiter waiter_for(int count, const MPI_Request handles[])
 {
     return (struct waiter){.requests = (struct request *const *)handles, .request_count = count};
@@ -163,7 +166,7 @@ static ALWAYS_INLINE int complete_one(MPI_Request *handle, int *flag, MPI_Status
         if (manner == WAITING)
             device_wait((struct request *)*handle);
         else
-            device_test();
+            TEST_FOR(1, handle);
     }
     *flag = state_of(*handle) != REQUEST_PENDING;
     return *flag ? conclude_one(handle, status, manner) : MPI_SUCCESS;
@@ -209,7 +212,7 @@ static int await_first(int count, const MPI_Request handles[], enum manner manne
         if (manner == WAITING)
             device_block(&waiter);
         else
-            device_test();
+            TEST_FOR(count, handles);
         first = first_complete(count, handles);
     }
     return first;
@@ -294,7 +297,7 @@ static int test_all(int count, MPI_Request handles[], int *flag, MPI_Status stat
     int err = check_requests(count, handles, manner);
 
     if (err) return err;
-    if (any_pending(count, handles)) device_test();
+    if (any_pending(count, handles)) TEST_FOR(count, handles);
     *flag = !any_pending(count, handles);
     for (int i = 0; i < count && *flag; i++) conclude_next(&batch, &handles[i], manner);
     return batch.first_error ? fail_batch(&batch) : MPI_SUCCESS;

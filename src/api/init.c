@@ -5,6 +5,7 @@
 #include "base/settings.h"
 #include "comm/memory_kinds.h"
 #include "comm/session.h"
+#include "diagnose/site.h"
 #include "diagnose/threads.h"
 #include "object/attribute.h"
 #include "runtime/runtime.h"
@@ -169,5 +170,5 @@ int api_is_thread_main(int *flag)
 
 int api_abort(MPI_Comm comm, int code)
 {
-    runtime_abort(code, memory_format("the program called MPI_Abort with the code %d", code));
+    runtime_abort(code, site_add_callers(memory_format("the program called MPI_Abort with the code %d", code)));
 }

@@ -116,7 +116,7 @@ int api_parrived(MPI_Request handle, int partition, int *flag)
     if (!err && !partitions_to_receive(request)) err = error_new(MPI_ERR_REQUEST, "request is not from MPI_Precv_init");
     if (!err) err = check_partition(partition, partitions_to_receive(request), "partition");
     if (err || partition_has_arrived(request, partition)) return blame(request, err);
-    device_test();
+    DEVICE_TEST_FOR(.requests = (struct request *[]){request}, .request_count = 1);
     *flag = partition_has_arrived(request, partition);
     return MPI_SUCCESS;
 }

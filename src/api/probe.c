@@ -43,7 +43,7 @@ static int probe_once(int source, int tag, MPI_Comm comm, int *flag, MPI_Message
 
     if (err) return err;
     if (!(*flag = look(&from, message, status))) {
-        device_test();
+        DEVICE_TEST_FOR(.comm = from.comm, .rank = source, .probe = &from);
         *flag = look(&from, message, status);
     }
     return *flag ? MPI_SUCCESS : lost_source(&from);

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "comm/session.h"
+#include "diagnose/site.h"
 #include "runtime/runtime.h"
 
 #include <stdio.h>
@@ -71,7 +72,7 @@ static _Noreturn void abort_with(const char *call, int code)
     /* A peer's sockets close before its launcher hears of its death, which is the cause that the user needs. */
     if (error_class == MPI_ERR_PROC_ABORTED) nanosleep(&(struct timespec){.tv_nsec = LAUNCHERS_HEAD_START}, NULL);
     runtime_abort(error_class > 0 && error_class <= MPI_ERR_ABI ? error_class : 1,
-                  error_story(code) ? text : memory_format("%s: %s", call, text));
+                  site_add_callers(error_story(code) ? text : memory_format("%s: %s", call, text)));
 }
 
 int errhandler_invoke(struct errhandler *errhandler, struct holder *holder, const char *call, int code)

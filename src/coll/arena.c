@@ -16,8 +16,10 @@ void arena_give_up(struct arena *arena, int err)
 
 void arena_block(struct arena *arena, const struct mate *mate, const _Atomic uint64_t *counter, uint64_t turn)
 {
-    struct waiter waiter = {
-        .purpose = "its part of a collective", .comm = arena->comm, .rank = team_member(arena->team, mate->rank)};
+    struct waiter waiter = {.purpose = "its part of a collective",
+                            .comm = arena->comm,
+                            .rank = team_member(arena->team, mate->rank),
+                            .is_collective = true};
 
     for (;;) {
         device_block(&waiter);

@@ -10,6 +10,9 @@
 #include "core/status.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+
+#define MORE_BYTES INT64_MAX
 
 struct run {
     const struct schedule *schedule;
@@ -36,10 +39,27 @@ static struct run *run_of(const struct request *request)
 
 int refuse_size(int rank, MPI_Count sent, MPI_Count expected)
 {
+    char bytes[24] = "more";
+
+    if (sent != MORE_BYTES) snprintf(bytes, sizeof bytes, sent ? "%" PRId64 : "none", sent);
     return error_new(sent > expected ? MPI_ERR_TRUNCATE : MPI_ERR_NOT_SAME,
-                     "rank %d sent %" PRId64 " bytes, where this rank's arguments describe %" PRId64
-                     "\nIn a collective, the counts and datatypes of sender and receiver must describe the same data.",
-                     rank, sent, expected);
+                     "mismatched collectives: this call expects %" PRId64 " bytes from rank %d, whose call gives %s\n"
+                     "All ranks must make the same collective calls in the same order, with counts and datatypes that "
+                     "describe the same data. WEFT_CHECK=1 names both calls.",
+                     expected, rank, bytes);
+}
+
+/* The mark of a failure looks like a message of another collective, so a notice goes ahead of it. */
+static atomic_bool has_heard_of_failure;
+
+static void hear_of_failure(int process, const void *bytes, size_t length)
+{
+    has_heard_of_failure = true;
+}
+
+__attribute__((constructor)) static void listen_for_failures(void)
+{
+    device_serve(SERVICE_COLLECTIVES, hear_of_failure);
 }
 
 static void note(struct run *run, int err)
@@ -61,10 +81,10 @@ static COLD NOINLINE void note_odd_receipt(struct run *run, int err, int rank, M
         note_missed(run, err);
     else if (run->missed)
         return;
-    else if (expected ? !bytes : is_too_long)
+    else if ((expected ? !bytes : is_too_long) && has_heard_of_failure)
         note_missed(run, error_passed_on(rank));
-    else if (err || run->schedule->exact)
-        note(run, err ? err : refuse_size(rank, bytes, expected));
+    else if (err || !bytes || run->schedule->exact)
+        note(run, refuse_size(rank, err ? MORE_BYTES : bytes, expected));
 }
 
 static ALWAYS_INLINE void note_receipt(struct run *run, int err, int rank, MPI_Count bytes, const struct buffer *data)
@@ -110,6 +130,8 @@ static COLD NOINLINE struct request *send_failure(const struct run *run, const s
     struct partner partner = partner_of(run, step);
     struct buffer failure = buffer_of_bytes(&mark, !buffer_size(&step->data));
 
+    device_notify(partner.comm->lane, group_process(partner.comm->remote, partner.rank), SERVICE_COLLECTIVES, &mark,
+                  sizeof mark, NULL, 0, 0);
     return device_isend(&partner, &failure, SEND_STANDARD);
 }
 

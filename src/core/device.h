@@ -147,8 +147,10 @@ struct waiter {
     const char *purpose;
     struct comm *comm; /* if not NULL, the wait is for `rank` in it, which may be MPI_ANY_SOURCE */
     int rank;
+    bool is_collective;              /* the purpose is that rank's part in the same call */
     struct request *const *requests; /* or for these, among which NULL and predefined handles count for nothing */
     int request_count;
+    unsigned polls;              /* 0 in a wait; otherwise how many this thread has made since the observer saw one */
     const struct partner *probe; /* in a probe, what it looks for */
 
     unsigned idle_turns;
@@ -162,10 +164,17 @@ struct waiter {
 /* Polls once. The longer nothing has happened the more it gives way: it spins, then yields, then naps. */
 void device_block(struct waiter *waiter);
 
+/* device_test, for a call that asks whether something has come. The arguments say what, as members of a waiter. */
+#define DEVICE_TEST_FOR(...) \
+    (device_test(), unlikely(--device_polls_until_look < 0) ? device_show_poll(&(struct waiter){__VA_ARGS__}) : (void)0)
+extern _Thread_local int device_polls_until_look;
+void device_show_poll(struct waiter *waiter);
+
 /* Blocks until the request is complete, and returns its error. The caller still frees it. */
 int device_wait(struct request *request);
 
-/* `observer` runs, with the whole lock, in the turns of a wait that has been idle for a millisecond or more. */
+/* `observer` runs, with the whole lock, in the turns of a wait that has been idle for a millisecond or more, and in
+ * some of the polls of DEVICE_TEST_FOR. */
 void device_observe_waits(void (*observer)(struct waiter *));
 
 /* Ends a nap of a process on this node, after a store to shared memory that it may be waiting for. It costs one load
@@ -187,7 +196,15 @@ void device_undefer(struct task *task);
 
 /* ---- Notices: short messages that a handler takes on arrival, with no matching ---- */
 
-enum service { SERVICE_WINDOWS, SERVICE_DIAGNOSIS, SERVICE_MUSTER, SERVICE_FILES, SERVICE_PORTS, SERVICES };
+enum service {
+    SERVICE_WINDOWS,
+    SERVICE_DIAGNOSIS,
+    SERVICE_MUSTER,
+    SERVICE_FILES,
+    SERVICE_PORTS,
+    SERVICE_COLLECTIVES,
+    SERVICES
+};
 
 /* Runs inside the progress loop of the lane that the notice was sent on, and keeps to that. It may send notices, start
  * messages and transfers, and complete requests; it may not wait, poll, or let go of the lock. The bytes are aligned to

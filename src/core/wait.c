@@ -152,6 +152,26 @@ void device_test(void)
     if (!poll_with_time() && job.oversubscribed) UNLOCKED(sched_yield());
 }
 
+_Thread_local int device_polls_until_look;
+
+/* A quick loop seldom looks at the clock. The number is prime, so that each call of the loop gets its turn. */
+NOINLINE void device_show_poll(struct waiter *waiter)
+{
+    enum { QUICK_POLLS = 31 };
+    static _Thread_local int64_t last_look, last_observed;
+    static _Thread_local unsigned polls;
+    int64_t now = clock_now();
+
+    device_polls_until_look = now - last_look < MILLISECOND ? QUICK_POLLS - 1 : 0;
+    polls += device_polls_until_look + 1;
+    last_look = now;
+    if (now - last_observed < PAUSE_OF_OBSERVER || !wait_observer) return;
+    last_observed = now;
+    waiter->polls = polls;
+    polls = 0;
+    WITH_WHOLE_LOCK(wait_observer(waiter));
+}
+
 static NOINLINE void block_on(struct request *request)
 {
     struct waiter waiter = {.requests = &request, .request_count = 1};

@@ -4,6 +4,8 @@
 #include "base/memory.h"
 #include "base/settings.h"
 #include "diagnose/check.h"
+#include "diagnose/crash.h"
+#include "diagnose/errand.h"
 #include "diagnose/profile.h"
 #include "diagnose/threads.h"
 #include "diagnose/trace.h"
@@ -31,6 +33,8 @@ void call_observe_opening(struct call *call)
     start_observing(call);
     call->opens = has_opened_library = true;
     threads_begin_marking();
+    errands_open();
+    if (!settings_load() && settings.backtrace) crashes_catch();
 }
 
 void call_conclude(struct call *call)

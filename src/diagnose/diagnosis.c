@@ -12,6 +12,7 @@
 #include "diagnose/debug.h"
 #include "diagnose/finding.h"
 #include "diagnose/notice.h"
+#include "diagnose/outside.h"
 #include "diagnose/profile.h"
 #include "diagnose/survey.h"
 #include "diagnose/trace.h"
@@ -152,7 +153,8 @@ static int open_diagnosis(struct comm *everyone)
     surveys_open();
     deadlock_open();
     device_observe_waits(watch_wait);
-    runtime_on_report_request(survey_on_request);
+    outside_open(*settings.report_signal);
+    runtime_on_report_request(outside_call_deputy, survey_on_request);
 
     int err = catch_report_signal();
     if (!err) err = debug_open();

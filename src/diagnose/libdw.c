@@ -42,6 +42,11 @@ void libdw_leave(void)
     pthread_mutex_unlock(&mutex);
 }
 
+Dwfl *libdw_new_session(void)
+{
+    return libdw.dwfl_begin(&callbacks);
+}
+
 static int count_changes(struct dl_phdr_info *object, size_t size, void *changes)
 {
     *(unsigned long long *)changes = object->dlpi_adds + object->dlpi_subs;
@@ -92,7 +97,7 @@ Dwfl_Module *libdw_file(const char *path)
     if (file) return file->module;
 
     file = NEW(struct file);
-    *file = (struct file){files, memory_format("%s", path), .session = libdw.dwfl_begin(&callbacks)};
+    *file = (struct file){files, memory_format("%s", path), .session = libdw_new_session()};
     files = file;
     if (!file->session) return NULL;
     file->module = libdw.dwfl_report_elf(file->session, path, path, -1, 0, true);

@@ -27,6 +27,9 @@ void libdw_leave(void);
  * unloaded. */
 Dwfl *libdw_process(void);
 
+/* One without modules, or NULL. */
+Dwfl *libdw_new_session(void);
+
 /* A program or library that need not be loaded, at the addresses that it was linked for; or NULL. */
 Dwfl_Module *libdw_file(const char *path);
 

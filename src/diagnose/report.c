@@ -1,6 +1,7 @@
 #include "diagnose/report.h"
 
 #include "base/memory.h"
+#include "diagnose/mismatch.h"
 
 enum { MOST_GROUPS = 12, MOST_NEAR_MISSES = 4, CYCLE_SHOWN = 8 };
 
@@ -8,6 +9,7 @@ struct picture {
     FILE *text;
     const struct stance *stances; /* in the order of ranks */
     int count, size;
+    bool is_stuck;
 };
 
 static int awaited_shown(const struct stance *stance)
@@ -92,6 +94,31 @@ static bool print_leaver(const struct picture *picture, const struct node *nodes
     return false;
 }
 
+static bool print_mismatch(const struct picture *picture, const struct node *nodes)
+{
+    for (const struct stance *stance = picture->stances; stance < picture->stances + picture->count; stance++) {
+        for (const struct awaited *awaited = stance->awaited; awaited < stance->awaited + awaited_shown(stance);
+             awaited++)
+            for (int i = 0; awaited->rank >= 0 && i < nodes[awaited->rank].count; i++)
+                if (mismatch_print_pair(picture->text, stance, awaited, &nodes[awaited->rank].stances[i])) return true;
+    }
+    return false;
+}
+
+static void print_mismatch_in_cycle(const struct picture *picture, const struct node *nodes, int first)
+{
+    struct link *links = NEW_ARRAY(struct link, picture->size);
+    int length = 0, rank = first;
+
+    do {
+        int edge = nodes[rank].edges_followed - 1;
+        const struct stance *stance = &nodes[rank].stances[edge / AWAITED_SHOWN];
+        links[length++] = (struct link){stance, &stance->awaited[edge % AWAITED_SHOWN]};
+    } while ((rank = nodes[rank].next) != first);
+    mismatch_print_cycle(picture->text, links, length);
+    free(links);
+}
+
 static void print_cause(const struct picture *picture)
 {
     struct node *nodes = NEW_ARRAY(struct node, picture->size);
@@ -100,8 +127,9 @@ static void print_cause(const struct picture *picture)
         nodes[picture->stances[i].rank].stances = &picture->stances[i];
         nodes[picture->stances[i].rank].count++;
     }
-    bool is_explained = print_leaver(picture, nodes);
+    bool is_explained = print_mismatch(picture, nodes) || print_leaver(picture, nodes);
     int first = find_cycle(nodes, picture->size);
+    if (first >= 0 && !is_explained) print_mismatch_in_cycle(picture, nodes, first);
     if (first >= 0)
         print_cycle(picture->text, nodes, first);
     else if (!is_explained)
@@ -198,13 +226,15 @@ static void print_awaited(FILE *text, const struct awaited *awaited)
 }
 
 /* What the first of a group does. Where the others' peers differ, it stands as an example. */
-static void print_stance(FILE *text, const struct stance *stance, bool is_example)
+static void print_stance(const struct picture *picture, const struct stance *stance, bool is_example)
 {
+    FILE *text = picture->text;
+    bool runs = stance->state == STANCE_RUNNING;
     char *where = place_describe(&stance->place);
 
-    fputs(stance->state == STANCE_RUNNING ? ": running" : ":", text);
+    fputs(!runs ? ":" : picture->is_stuck ? ": polling" : ": running", text);
     if (*stance->call)
-        fprintf(text, "%s %s%s", stance->state == STANCE_RUNNING ? ", now in" : "", stance->call, where);
+        fprintf(text, "%s %s%s", !runs ? "" : picture->is_stuck ? " with" : ", now in", stance->call, where);
     else if (stance->state == STANCE_LEFT)
         fputs(" exiting", text);
     free(where);
@@ -233,7 +263,7 @@ static void print_group(const struct picture *picture, const struct grouping *gr
     fputc('\n', picture->text);
     print_ranks(picture->text, members, picture->size);
     if (first)
-        print_stance(picture->text, first, is_example);
+        print_stance(picture, first, is_example);
     else
         fputs(": in other calls", picture->text);
     free(members);
@@ -252,16 +282,17 @@ static void print_groups(const struct picture *picture)
 
 /* ---- The rest ---- */
 
-static void print_absent(const struct picture *picture)
+void report_print_absent(FILE *text, const struct stance *stances, int count, const struct stacks *stacks, int job_size)
 {
-    bool *absent = NEW_ARRAY(bool, picture->size);
+    bool *absent = NEW_ARRAY(bool, job_size);
 
-    memset(absent, true, picture->size);
-    for (int i = 0; i < picture->count; i++) absent[picture->stances[i].rank] = false;
-    if (memchr(absent, true, picture->size)) {
-        fputc('\n', picture->text);
-        print_ranks(picture->text, absent, picture->size);
-        fputs(": no answer, so probably outside MPI", picture->text);
+    memset(absent, true, job_size);
+    for (int i = 0; i < count; i++) absent[stances[i].rank] = false;
+    for (int i = 0; i < stacks->count; i++) stack_group_mark(&stacks->groups[i], absent, false);
+    if (memchr(absent, true, job_size)) {
+        fputc('\n', text);
+        print_ranks(text, absent, job_size);
+        fputs(": no answer, so probably outside MPI", text);
     }
     free(absent);
 }
@@ -283,11 +314,10 @@ static int by_rank(const void *a, const void *b)
 
 void report_print(FILE *text, struct stance *stances, int count, int job_size, bool is_stuck)
 {
-    struct picture picture = {text, stances, count, job_size};
+    struct picture picture = {text, stances, count, job_size, is_stuck};
 
     qsort(stances, count, sizeof *stances, by_rank);
     if (is_stuck) print_cause(&picture);
     print_groups(&picture);
-    print_absent(&picture);
     print_near_misses(&picture);
 }

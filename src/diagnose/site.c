@@ -2,13 +2,13 @@
 
 #include "base/memory.h"
 #include "diagnose/call.h"
-#include "diagnose/frames.h"
 
 #include <dlfcn.h>
 #include <link.h>
 #include <stdio.h>
+#include <unistd.h>
 
-enum { DEEPEST_FRAME = 48 };
+enum { DEEPEST_FRAME = 48, CALLS_SHOWN = 8 };
 
 struct module {
     uintptr_t address; /* what is looked for */
@@ -43,37 +43,34 @@ static bool is_wefts(uintptr_t address)
 {
     struct module module = module_of(address);
 
-    if (!module.path) return false;
-    return module.base == module_of((uintptr_t)&calls_are_observed).base || strstr(module.path, "libmpi_fortran.so") ||
-           strstr(module.path, "libmpe.so") || strstr(module.path, "/libweft_");
+    return module.path &&
+           (module.base == module_of((uintptr_t)&calls_are_observed).base || module_is_wefts(module.path));
 }
 
-/* Gives the library's innermost run of frames, and returns the one after it. A sanitizer's frame may come first. */
-static const void *walk_stack(struct frame frames[DEEPEST_FRAME], int *end)
+/* Where the library's innermost run of frames ends. A sanitizer's frame may come first. */
+static int find_caller(const struct frame *frames, int depth)
 {
-    int depth = frames_walk(frames, DEEPEST_FRAME), at = 0;
+    int at = 0;
 
     while (at < depth && !is_wefts(frames[at].pc)) at++;
     while (at < depth && is_wefts(frames[at].pc)) at++;
-    *end = at;
-    return at < depth ? (void *)frames[at].pc : NULL;
+    return at;
 }
 
 const void *site_of_caller(void)
 {
     struct frame frames[DEEPEST_FRAME];
+    int depth = frames_walk(frames, DEEPEST_FRAME), at = find_caller(frames, depth);
 
-    return walk_stack(frames, &(int){0});
+    return at < depth ? (void *)frames[at].pc : NULL;
 }
 
 const char *site_call_name(void)
 {
     struct frame frames[DEEPEST_FRAME];
-    int end;
     Dl_info symbol;
 
-    walk_stack(frames, &end);
-    for (int i = 0; i < end; i++) {
+    for (int i = 0, end = find_caller(frames, frames_walk(frames, DEEPEST_FRAME)); i < end; i++) {
         const char *name = dladdr((void *)frames[i].pc, &symbol) ? symbol.dli_sname : NULL;
         if (name && (name = strstr(name, "MPI_"))) return name;
     }
@@ -98,4 +95,37 @@ char *site_describe(const char *call, const void *site)
 
     free(where);
     return text;
+}
+
+void site_trace(struct backtrace *backtrace, const struct frame *frames, int count)
+{
+    char program[sizeof(struct place){0}.module] = "";
+
+    (void)!readlink("/proc/self/exe", program, sizeof program - 1);
+    for (int i = 0; i < count; i++) {
+        struct module module = module_of(frames[i].pc);
+        backtrace_add(backtrace,
+                      !module.path   ? ""
+                      : *module.path ? module.path
+                                     : program,
+                      module.address - module.base);
+    }
+    backtrace_trim(backtrace);
+}
+
+char *site_add_callers(const char *message)
+{
+    struct frame *frames = NEW_ARRAY(struct frame, DEEPEST_FRAME + BACKTRACE_DEPTH);
+    struct backtrace callers = {0};
+    int depth = frames_walk(frames, DEEPEST_FRAME + BACKTRACE_DEPTH), at = find_caller(frames, depth);
+    char *whole;
+    FILE *text = open_memstream(&whole, &(size_t){0});
+
+    site_trace(&callers, frames + at, depth - at);
+    free(frames);
+    if (!text) return memory_format("%s", message);
+    fputs(message, text);
+    backtrace_print(text, &callers, CALLS_SHOWN);
+    fclose(text);
+    return whole;
 }

@@ -13,6 +13,16 @@ const struct request *waiter_next_request(const struct waiter *waiter, int *inde
     return NULL;
 }
 
+/* A thread that is not in MPI, a signal handler or a device may complete a generalized request. */
+bool waiter_needs_only_ranks(const struct waiter *waiter)
+{
+    int index = 0;
+
+    for (const struct request *request; (request = waiter_next_request(waiter, &index));)
+        if (!strcmp(request->class->name, "generalized request")) return false;
+    return waiter->comm || waiter->request_count || inspect_traffic().is_closing;
+}
+
 static int rank_in_job(const struct comm *comm, int rank)
 {
     if (comm && rank == MPI_ANY_SOURCE) return rank;
@@ -57,10 +67,25 @@ static void note_near_miss(const struct incoming *message, void *context)
 
 /* ---- What is waited for ---- */
 
+static bool is_of_window(const struct comm *comm)
+{
+    return comm->errors_to && comm->errors_to->object.kind == OBJECT_WIN;
+}
+
+static void note_window(struct comm *comm, void *windows)
+{
+    if (is_of_window(comm)) *(uint64_t *)windows |= window_bit(comm->lineage);
+}
+
 static void add(struct stance *stance, struct awaited awaited, const struct comm *comm, const char *purpose)
 {
     if (comm && comm->context == CONTEXT_JOB) stance->state = STANCE_LEFT;
-    if (comm) name_comm(comm, awaited.comm);
+    if (comm) {
+        name_comm(comm, awaited.comm);
+        awaited.lineage = comm->lineage;
+        awaited.turn = comm->collective_counts[FORM_BLOCKING];
+        awaited.is_of_window = is_of_window(comm);
+    }
     COPY_TEXT(awaited.purpose, purpose);
     if (stance->awaited_count < AWAITED_SHOWN) stance->awaited[stance->awaited_count] = awaited;
     stance->awaited_count++;
@@ -70,6 +95,7 @@ static void add_message(struct stance *stance, const struct partner *partner, bo
 {
     struct awaited awaited = {AWAITS_COLLECTIVE, rank_in_job(partner->comm, partner->rank), .is_held = is_held};
 
+    awaited.is_collective = partner->channel == CHANNEL_COLLECTIVE;
     if (partner->channel == CHANNEL_USER) {
         awaited.kind = is_send ? AWAITS_RECEIVER : AWAITS_MESSAGE;
         awaited.tag = partner->tag;
@@ -136,15 +162,23 @@ static void add_wait(struct stance *stance, const struct waiter *waiter)
     if (waiter->probe)
         add_message(stance, waiter->probe, false, false);
     else if (waiter->purpose)
-        add(stance, (struct awaited){AWAITS_PURPOSE, .rank = rank}, waiter->comm, waiter->purpose);
-    for (const struct request *request; (request = waiter_next_request(waiter, &index));) add_request(stance, request);
+        add(stance, (struct awaited){AWAITS_PURPOSE, .rank = rank, .is_collective = waiter->is_collective},
+            waiter->comm, waiter->purpose);
+
+    /* A loop may poll for several things in turn. */
+    if (waiter->polls)
+        inspect_unmatched(add_transfer, stance);
+    else
+        for (const struct request *request; (request = waiter_next_request(waiter, &index));)
+            add_request(stance, request);
 }
 
 void stance_take(const struct waiter *waiter, struct stance *stance)
 {
     const char *call = site_call_name();
 
-    *stance = (struct stance){.rank = job.rank, .state = waiter ? STANCE_BLOCKED : STANCE_RUNNING};
+    *stance = (struct stance){.rank = job.rank, .state = waiter && !waiter->polls ? STANCE_BLOCKED : STANCE_RUNNING};
+    comms_visit(note_window, &stance->windows);
     if (call) {
         COPY_TEXT(stance->call, call);
         stance->place = place_of(site_of_caller());

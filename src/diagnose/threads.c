@@ -1,12 +1,14 @@
 /* A thread inherits its name from the one that starts it, so the mark is the end of a name. */
 #include "diagnose/threads.h"
 
+#include "base/clock.h"
 #include "base/thread.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -30,28 +32,57 @@ void threads_end_marking(void)
     prctl(PR_SET_NAME, own_name);
 }
 
-static bool is_marked(DIR *tasks, const char *id)
+struct census {
+    int programs;
+    int64_t librarys_ticks;
+    bool is_in_io;
+};
+
+/* The line begins "pid (name) state", and its 14th and 15th fields are times. */
+static void count_thread(DIR *tasks, const char *id, struct census *census)
 {
-    char path[NAME_MAX + sizeof "/comm"], name[NAME_SIZE + 1] = "";
+    char path[NAME_MAX + sizeof "/stat"], line[512] = "";
 
-    snprintf(path, sizeof path, "%s/comm", id);
+    snprintf(path, sizeof path, "%s/stat", id);
     int descriptor = openat(dirfd(tasks), path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) return false;
+    if (descriptor >= 0) {
+        (void)!read(descriptor, line, sizeof line - 1);
+        close(descriptor);
+    }
 
-    bool marked = read(descriptor, name, NAME_SIZE) > 0 && strstr(name, THREAD_MARK "\n");
-    close(descriptor);
-    return marked;
+    char *field = strrchr(line, ')');
+    if (!field || !strstr(line, THREAD_MARK ") ")) {
+        census->programs++;
+        census->is_in_io |= field && !strncmp(field, ") D", 3);
+        return;
+    }
+    for (int number = 3; number <= 15 && (field = strchr(field + 1, ' ')); number++)
+        if (number >= 14) census->librarys_ticks += strtoll(field, NULL, 10);
+}
+
+static struct census take_census(void)
+{
+    DIR *tasks = opendir("/proc/self/task");
+    struct census census = {0};
+
+    if (!tasks) return (struct census){.programs = INT_MAX};
+    for (struct dirent *task; (task = readdir(tasks));)
+        if (*task->d_name != '.') count_thread(tasks, task->d_name, &census);
+    closedir(tasks);
+    return census;
 }
 
 int threads_count_programs(void)
 {
-    DIR *tasks = opendir("/proc/self/task");
-    int count = 0;
-    if (!tasks) return INT_MAX;
-    for (struct dirent *task; (task = readdir(tasks));)
-        count += *task->d_name != '.' && !is_marked(tasks, task->d_name);
-    closedir(tasks);
-    return count;
+    return take_census().programs;
+}
+
+struct work threads_measure_work(void)
+{
+    struct census census = take_census();
+
+    return (struct work){clock_read(CLOCK_PROCESS_CPUTIME_ID) - census.librarys_ticks * (SECOND / sysconf(_SC_CLK_TCK)),
+                         census.is_in_io};
 }
 
 int threads_of_program(void)

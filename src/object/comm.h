@@ -29,6 +29,7 @@ struct comm {
     struct comm *within;      /* for an intercommunicator, an intracommunicator of its local group; otherwise NULL */
     struct holder *errors_to; /* for the private communicator of a window or file, that object; otherwise NULL */
     uint32_t collective_counts[FORMS]; /* those started, which tells their tags apart */
+    uint32_t shared_accesses;          /* it grows while its window is in use, which may take no packet */
 
     /* What the rooms above keep here. Each is NULL or begins with an object, which goes with the communicator. */
     struct info *hints;

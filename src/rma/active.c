@@ -14,6 +14,7 @@ int window_barrier(struct window *window)
     int err = MPI_SUCCESS;
     bool waited = false;
 
+    waiter.is_collective = true;
     fences[window->rank] = window->fences;
     for (waiter.rank = 0; !err && waiter.rank < window->size; waiter.rank++)
         for (; !err && fences[waiter.rank] == previous; waited = true) err = block_on(window, &waiter);
@@ -28,6 +29,7 @@ int window_barrier(struct window *window)
 static void begin_epoch(struct window *window, enum epoch epoch)
 {
     window->epoch = epoch;
+    window->comm->shared_accesses++;
     window->writes_go_ahead = epoch != EPOCH_NONE && window_spans_segments(window) &&
                               device_has_remote_memory(window->comm->lane) && device_orders_writes(window->comm->lane);
 }
@@ -212,7 +214,7 @@ int window_test(struct window *window, int *done)
     int err = check_exposed(window);
 
     if (err) return err;
-    window_poll(window);
+    DEVICE_TEST_FOR(.purpose = "MPI_Win_complete", .comm = window->comm, .rank = MPI_ANY_SOURCE);
 
     struct target *origin = awaited_origin(window);
     *done = !origin;

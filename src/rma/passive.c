@@ -10,6 +10,7 @@ enum { CALLS_BETWEEN_POLLS = 64 };
 NOINLINE void window_poll(struct window *window)
 {
     window->calls_until_poll = window->all_mapped ? CALLS_BETWEEN_POLLS : 1;
+    window->comm->shared_accesses++;
     device_test();
 }
 

@@ -14,6 +14,7 @@ atomic_bool runtime_has_news;
 static struct loss *_Atomic losses;
 static void (*on_rank_lost)(int rank);
 static void (*on_report_request)(void);
+static void (*_Atomic on_report_request_at_once)(void);
 static atomic_bool report_requested;
 
 void runtime_on_rank_lost(void (*handler)(int rank))
@@ -21,8 +22,9 @@ void runtime_on_rank_lost(void (*handler)(int rank))
     on_rank_lost = handler;
 }
 
-void runtime_on_report_request(void (*handler)(void))
+void runtime_on_report_request(void (*at_once)(void), void (*handler)(void))
 {
+    on_report_request_at_once = at_once;
     on_report_request = handler;
 }
 
@@ -30,6 +32,7 @@ void runtime_request_report(void)
 {
     report_requested = true;
     runtime_has_news = true;
+    if (on_report_request_at_once) on_report_request_at_once();
 }
 
 void runtime_deliver_news(void)

@@ -70,6 +70,11 @@ char *runtime_describe_binding(void);
 /* Ends the whole job. `reason`, which may be NULL, is printed once for the job. Works before runtime_open too. */
 _Noreturn void runtime_abort(int status, const char *reason);
 
+/* Tells the other hosts that this rank is saying why the job fails, where the launcher can; and whether another has
+ * just done so. */
+void runtime_take_floor(void);
+bool runtime_another_has_spoken(void);
+
 /* Has the launcher remove a file when this process ends, even by a kill. */
 void runtime_remove_at_exit(const char *path);
 
@@ -88,6 +93,7 @@ static inline void runtime_poll(void)
 }
 
 /* `handler` runs inside runtime_poll on every rank when `mpiexec --timeout` expires, two seconds before the job is
- * killed; and on this rank after runtime_request_report, which a signal handler may call. */
-void runtime_on_report_request(void (*handler)(void));
+ * killed; and on this rank after runtime_request_report, which a signal handler may call. `at_once` runs first, in
+ * the thread or signal handler that brings the news. */
+void runtime_on_report_request(void (*at_once)(void), void (*handler)(void));
 void runtime_request_report(void);

@@ -22,6 +22,15 @@ weft_tool(mpiexec ${mpiexec_sources})
 weft_aliases(mpiexec mpirun)
 add_dependencies(mpiexec weft_loader) # it names that hook to the ranks
 
+# The library starts this one, and looks for it in its own folder.
+add_executable(weft-backtrace backtrace.c)
+target_link_libraries(weft-backtrace PRIVATE weft_static)
+target_link_options(weft-backtrace PRIVATE LINKER:--as-needed)
+set_target_properties(weft-backtrace PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+                                                BUILD_RPATH "${DW_LIBRARY_DIRS}" INSTALL_RPATH "${DW_LIBRARY_DIRS}")
+add_dependencies(mpi_abi weft-backtrace)
+install(TARGETS weft-backtrace DESTINATION lib)
+
 find_program(WEFT_CXX_COMPILER NAMES $ENV{CXX} c++ DOC "The compiler that mpicxx runs")
 weft_tool(mpicc wrapper.c)
 weft_aliases(mpicc mpicxx mpic++ mpifort mpif90 mpif77)

@@ -204,18 +204,30 @@ static void leave(void)
     if (client.has_own_launcher) outlive_children();
 }
 
+/* Slurm's server has a handler for all other events, which takes each for an error. */
+void runtime_take_floor(void)
+{
+    pmix_info_t only_if_wanted = {.key = PMIX_EVENT_NON_DEFAULT, .value = {PMIX_BOOL, .data.flag = true}};
+
+    if (client.launched)
+        PMIx_Notify_event(EVENT_SPOKEN, &client.self, PMIX_RANGE_NAMESPACE, &only_if_wanted, 1, NULL, NULL);
+}
+
+/* A job may outlive a crash. */
+bool runtime_another_has_spoken(void)
+{
+    return client.another_spoke_at && clock_now() - client.another_spoke_at < 10 * SECOND;
+}
+
 static void say_once(const char *reason)
 {
     launcher_await_turn_to_speak();
-    if (client.another_has_spoken) {
+    if (runtime_another_has_spoken()) {
         sleep(KILL_PATIENCE);
         return;
     }
     log_message("%s", reason);
-
-    /* Slurm's server has a handler for all other events, which takes each for an error. */
-    pmix_info_t only_if_wanted = {.key = PMIX_EVENT_NON_DEFAULT, .value = {PMIX_BOOL, .data.flag = true}};
-    PMIx_Notify_event(EVENT_SPOKEN, &client.self, PMIX_RANGE_NAMESPACE, &only_if_wanted, 1, NULL, NULL);
+    runtime_take_floor();
 }
 
 static void abort_job(int status, const char *reason)

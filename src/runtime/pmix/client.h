@@ -14,7 +14,7 @@ struct client {
     bool has_own_launcher; /* an mpiexec that this process started in order to spawn */
     _Atomic bool is_leaving;
     pmix_proc_t self;
-    _Atomic bool another_has_spoken; /* of why the job ends */
+    _Atomic int64_t another_spoke_at; /* of why the job fails */
 };
 
 extern struct client client;

@@ -1,4 +1,5 @@
 /* The launcher's events, which arrive on PMIx's own thread. */
+#include "base/clock.h"
 #include "runtime/pmix/client.h"
 #include "runtime/store.h"
 
@@ -51,7 +52,7 @@ static void handle(size_t registration, pmix_status_t event, const pmix_proc_t *
         if (!client.is_leaving) die_with_launcher();
         break;
     case EVENT_REPORT_REQUEST: runtime_request_report(); break;
-    case EVENT_SPOKEN: client.another_has_spoken = true; break;
+    case EVENT_SPOKEN: client.another_spoke_at = clock_now(); break;
     default: note_loss(details, count);
     }
     if (finish) finish(PMIX_SUCCESS, NULL, 0, NULL, NULL, finish_argument);

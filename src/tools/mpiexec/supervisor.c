@@ -187,9 +187,15 @@ static void pass_on(const struct signalfd_siginfo *signal)
     /* What an adopted parent makes of a signal to its process group is its own affair. */
     if (number == SIGTSTP || number == SIGCHLD || plan.adopts_parent) return;
 
+    /* An event, unlike the signal, interrupts no system call and kills no script. */
+    if (asks_for_report(number)) {
+        server_announce(EVENT_REPORT_REQUEST, NULL);
+        return;
+    }
+
     /* The terminal has sent its interrupt to the ranks as well. */
     if (signal->ssi_code != SI_KERNEL || number == SIGHUP) jobs_signal(number);
-    if (number == SIGCONT || number == SIGUSR1 || number == SIGUSR2 || asks_for_report(number)) return;
+    if (number == SIGCONT || number == SIGUSR1 || number == SIGUSR2) return;
     kill_after(kill_time ? 0 : SIGNAL_GRACE);
     verdict_blame_signal(number);
 }

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { NAP_MICROSECONDS = 400000 };
@@ -127,7 +128,146 @@ static void all_threads(void)
     MPI_Probe(next, 5, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
+/* ---- Collectives that do not match ---- */
+
+/* In each, a rank waits to receive before it sends anything. */
+static void other_call(void)
+{
+    if (rank == 0) MPI_Reduce(&rank, &value, 1, MPI_INT, MPI_SUM, 0, MPI_COMM_WORLD); /* @reduce */
+    if (rank != 0) MPI_Bcast(&value, 1, MPI_INT, 0, MPI_COMM_WORLD);                  /* @bcast */
+}
+
+static void other_root(void)
+{
+    MPI_Bcast(&value, 1, MPI_INT, next, MPI_COMM_WORLD);
+}
+
+static void skipped_call(void)
+{
+    if (rank != 2) MPI_Barrier(MPI_COMM_WORLD); /* @skipped */
+}
+
+static void other_order(void)
+{
+    MPI_Comm comms[2] = {MPI_COMM_WORLD};
+
+    MPI_Comm_dup(MPI_COMM_WORLD, &comms[1]);
+    MPI_Comm_set_name(comms[1], "twin");
+    for (int i = 0; i < 2; i++) MPI_Barrier(comms[(i + (rank == 3)) % 2]);
+}
+
+static void other_form(void)
+{
+    MPI_Request request;
+
+    if (rank != 1) MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Ibarrier(MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static void missing_fence(void)
+{
+    MPI_Win win = window();
+
+    MPI_Win_fence(0, win);
+    if (rank != 1) MPI_Win_fence(0, win);
+    MPI_Win_free(&win);
+}
+
+/* ---- Stuck, though nothing proves it ---- */
+
+static void await_by_polling(int source, int tag)
+{
+    for (int found = 0; !found;) MPI_Iprobe(source, tag, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE); /* @iprobe */
+    receive(source, tag);
+}
+
+static void polling(void)
+{
+    MPI_Request request;
+
+    if (rank == 0) await_by_polling(next, 5);
+    if (rank != 1) receive(next, 5);
+    MPI_Irecv(&value, 1, MPI_INT, next, 5, MPI_COMM_WORLD, &request);
+    for (int done = 0; !done; usleep(30000)) MPI_Testall(1, &request, &done, MPI_STATUSES_IGNORE); /* @testall */
+}
+
+/* A line of input sets the ring going. */
+static void *send_on_demand(void *unused)
+{
+    while (rank == 0 && getchar() != EOF) send(previous, 5);
+    while (rank) usleep(10000);
+    return NULL;
+}
+
+static void idle_threads(void)
+{
+    pthread_t thread;
+
+    pthread_create(&thread, NULL, send_on_demand, NULL);
+    for (int round = 0; round < 2; round++) {
+        receive(next, 5);
+        if (rank) send(previous, 5);
+        if (!rank) puts("round");
+    }
+    if (rank) pthread_cancel(thread);
+    pthread_join(thread, NULL);
+}
+
 /* ---- Only slow ---- */
+
+/* For twice as long as it takes to warn of a hang. */
+static void work_long(void (*between)(void))
+{
+    for (double end = MPI_Wtime() + 3.5; MPI_Wtime() < end; between())
+        for (double pause = MPI_Wtime() + 0.001; MPI_Wtime() < pause;) continue;
+}
+
+static void poll_once(void)
+{
+    MPI_Iprobe(MPI_ANY_SOURCE, 1, MPI_COMM_WORLD, &(int){0}, MPI_STATUS_IGNORE);
+}
+
+static void computing_between_polls(void)
+{
+    if (rank == 1) work_long(poll_once);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void do_nothing(void)
+{
+}
+
+static void *work_then_send(void *unused)
+{
+    work_long(do_nothing);
+    send(rank, 1);
+    return NULL;
+}
+
+static void computing_thread(void)
+{
+    pthread_t thread;
+
+    if (rank != 1) return;
+    pthread_create(&thread, NULL, work_then_send, NULL);
+    receive(rank, 1);
+    pthread_join(thread, NULL);
+}
+
+/* On a node, this sends no packet. */
+static void polling_between_accesses(void)
+{
+    MPI_Win win = window();
+
+    MPI_Win_lock_all(0, win);
+    for (double end = MPI_Wtime() + 3.5; rank == 1 && MPI_Wtime() < end; usleep(1000), poll_once()) {
+        MPI_Put(&rank, 1, MPI_INT, 0, 0, 1, MPI_INT, win);
+        MPI_Win_flush(0, win);
+    }
+    MPI_Win_unlock_all(win);
+    MPI_Win_free(&win);
+}
 
 static void computing(void)
 {
@@ -216,6 +356,32 @@ static void mixture(void)
     for (int done = 0; !done; usleep(1000)) MPI_Test(&request, &done, MPI_STATUS_IGNORE); /* @test */
 }
 
+static void doze(void)
+{
+    if (sleep(1000)) exit(3); /* @doze */
+}
+
+static void read_a_line(void)
+{
+    if (getchar() != '\n') exit(3); /* @read */
+}
+
+static void spin(void)
+{
+    for (;;) continue; /* @spin */
+}
+
+/* Rank 0 goes on after a line of input. */
+static void outside(void)
+{
+    void (*const pastimes[])(void) = {read_a_line, doze, spin, doze};
+
+    MPI_Barrier(MPI_COMM_WORLD);
+    puts("ready");
+    pastimes[rank % 4](); /* @pastime */
+    MPI_Abort(MPI_COMM_WORLD, 42);
+}
+
 /* Only one rank gets the signal. */
 static void signal_to_one(void)
 {
@@ -235,6 +401,18 @@ int main(int argc, char **argv)
                                           SCENE(locks),
                                           SCENE(exposure),
                                           THREADED_SCENE(all_threads),
+                                          SCENE(other_call),
+                                          SCENE(other_root),
+                                          SCENE(skipped_call),
+                                          SCENE(other_order),
+                                          SCENE(other_form),
+                                          SCENE(missing_fence),
+                                          SCENE(polling),
+                                          THREADED_SCENE(idle_threads),
+                                          SCENE(computing_between_polls),
+                                          THREADED_SCENE(computing_thread),
+                                          SCENE(polling_between_accesses),
+                                          SCENE(outside),
                                           SCENE(computing),
                                           THREADED_SCENE(live_threads),
                                           SCENE(slow_child),

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,11 +15,11 @@ STRICT = IMPATIENT | {"WEFT_CHECK": "1"}
 JOBS_AT_ONCE = 5  # a job spends most of its time waiting for libfabric to load
 
 
-def place(program, word):
+def place(program, word, suffix="c"):
     """Where the comment `@word` is in a program of this folder, as a report names it."""
-    lines = (SOURCE / f"tests/system/diagnose/{program}.c").read_text().splitlines()
+    lines = (SOURCE / f"tests/system/diagnose/{program}.{suffix}").read_text().splitlines()
     [number] = [number for number, line in enumerate(lines, 1) if f"@{word} " in line]
-    return f"{program}.c:{number}"
+    return f"{program}.{suffix}:{number}"
 
 
 def together(function, items):
@@ -34,6 +35,22 @@ class SceneTest(LaunchTest):
 
     def play(self, *arguments, status=0, **more):
         return self.finish(self.begin(*arguments, **more), status, stdin="")
+
+    def read_until(self, process, phrase):
+        """What a job has said up to the line that has the phrase."""
+        text = ""
+        while phrase not in text:
+            line = process.stderr.readline()
+            self.assertTrue(line, text)
+            text += line
+        return text
+
+    def interrupt_after(self, process, phrase):
+        """The same, of a job that is then still alive."""
+        text = self.read_until(process, phrase)
+        process.terminate()
+        self.finish(process, 128 + signal.SIGTERM)
+        return text
 
     def assert_says(self, text, *phrases):
         """In a phrase, `…` stands for any part of a line."""

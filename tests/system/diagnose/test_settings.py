@@ -9,17 +9,6 @@ HANGS, MISTAKES, TIMED = (f"system/diagnose/{program}" for program in ("hangs", 
 
 
 class Settings(SceneTest):
-    def interrupt_after(self, process, phrase):
-        """What a job has said up to the phrase, after which it is still alive."""
-        text = ""
-        while phrase not in text:
-            line = process.stderr.readline()
-            self.assertTrue(line, text)
-            text += line
-        process.terminate()
-        self.finish(process, 128 + signal.SIGTERM)
-        return text
-
     def test_ranks_that_wait_alike_are_grouped(self):
         report = self.play(HANGS, "ring", ranks=20, env=IMPATIENT, status=1).stderr
         self.assert_says(
@@ -50,9 +39,10 @@ class Settings(SceneTest):
         self.assertEqual(process.stdout.readline(), "ready\n")
         process.send_signal(signal.SIGUSR1)
         self.assert_says(
-            self.interrupt_after(process, "rank 0: no answer"),
+            self.interrupt_after(process, "pause"),
             f"rank 1: running, now in MPI_Test at {place('hangs', 'test')}, waiting for tag 1 from rank 0",
             "ranks 2-3: MPI_Recv…tag 2 from rank 0",
+            "rank 0: outside MPI",
         )
 
     def test_a_signal_to_one_rank_is_enough(self):
