@@ -12,8 +12,12 @@ enum { COPY_LOOKAHEAD = 1024 };
 bool copy_looks_ahead(void);
 void copy_long(char *to, const char *from, size_t bytes);
 
+/* For memory that another core is about to read. It may bypass the caches, from a length of one page. */
+enum { PUBLISHED_PAGE = 4096 };
+void publish_long(char *to, const char *from, size_t bytes);
+
 /* A length of one or two words takes no call. */
-static ALWAYS_INLINE void copy_bytes(char *to, const char *from, size_t bytes)
+static ALWAYS_INLINE void publish_bytes(char *to, const char *from, size_t bytes, bool is_shared)
 {
     if (likely(bytes - 8 <= 8)) {
         memcpy(to, from, 8);
@@ -21,9 +25,16 @@ static ALWAYS_INLINE void copy_bytes(char *to, const char *from, size_t bytes)
     } else if (bytes - 4 < 4) {
         memcpy(to, from, 4);
         memcpy(to + bytes - 4, from + bytes - 4, 4);
+    } else if (bytes >= PUBLISHED_PAGE && is_shared) {
+        publish_long(to, from, bytes);
     } else if (bytes > COPY_LOOKAHEAD) {
         copy_long(to, from, bytes);
     } else if (bytes) {
         memcpy(to, from, bytes);
     }
+}
+
+static ALWAYS_INLINE void copy_bytes(char *to, const char *from, size_t bytes)
+{
+    publish_bytes(to, from, bytes, false);
 }

@@ -24,7 +24,7 @@ static ALWAYS_INLINE void send_fragments(struct arena *arena, const struct buffe
     for (MPI_Count total = buffer_size(data), offset = 0;;) {
         MPI_Count bytes = fragment_at(arena, total, offset);
 
-        buffer_pack(data, offset, arena_begin(arena, bytes), bytes);
+        buffer_publish(data, offset, arena_begin(arena, bytes), bytes, true);
         arena_post(arena, total);
         if ((offset += bytes) == total) return;
         arena_finish(arena, arena->turn);
@@ -107,11 +107,11 @@ static ALWAYS_INLINE int exchange(struct arena *arena, const struct collective *
     if (is_alltoall) {
         for_each_mate(mate, arena) {
             block = block_of(send, mate->rank);
-            buffer_pack(&block, 0, post, sent);
+            buffer_publish(&block, 0, post, sent, true);
             post += bytes;
         }
     } else {
-        buffer_pack(&own, 0, post, sent);
+        buffer_publish(&own, 0, post, sent, true);
     }
     arena_post(arena, bytes);
 

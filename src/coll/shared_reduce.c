@@ -137,7 +137,7 @@ static void post_operands(const struct arena *arena, const struct pipeline *pipe
     for (int rank = 0; rank < arena->size; rank++) {
         struct share share = share_of(pipeline, fragment, rank);
 
-        if (rank != arena->rank) copy_bytes(cell + share.place, pipeline->reduction->input + share.offset, share.bytes);
+        if (rank != arena->rank) publish_bytes(cell + share.place, pipeline->reduction->input + share.offset, share.bytes, true);
     }
 }
 
@@ -154,7 +154,7 @@ static void combine_share(const struct arena *arena, const struct pipeline *pipe
     char *out =
         pipeline->into_result ? reduction->result + share.offset : arena->spare + arena->cell_bytes - share.bytes;
     combine_all(operands_of(arena, reduction, share.count, place, reduction->input + share.offset), out);
-    copy_bytes(cell + share.place, out, share.bytes);
+    publish_bytes(cell + share.place, out, share.bytes, true);
 }
 
 /* Copies what this rank wants of the results that were posted in `turn`. */

@@ -10,10 +10,10 @@ struct waiting_packet {
     char copy[];
 };
 
-static void write_payload(char *to, const struct payload *payload)
+static void write_payload(char *to, const struct payload *payload, bool is_shared)
 {
     copy_bytes(to, payload->prefix, payload->prefix_length);
-    if (payload->bytes) buffer_pack(payload->data, payload->offset, to + payload->prefix_length, payload->bytes);
+    if (payload->bytes) buffer_publish(payload->data, payload->offset, to + payload->prefix_length, payload->bytes, is_shared);
 }
 
 static int64_t cost_of(struct packet_head head, const struct payload *payload)
@@ -28,7 +28,7 @@ static bool transmit(struct peer *peer, struct packet_head head, const struct pa
     char *room = unlikely(peer->error || cost > peer->credit) ? NULL : peer_reserve(peer, length);
 
     if (!room) return false;
-    write_payload(room, payload);
+    write_payload(room, payload, peer->near);
     if (!peer_commit(peer->lane, peer, head, length)) return false;
     peer->credit -= cost;
     peer->controls_sent += head.kind > PACKET_OFFER;
@@ -51,7 +51,7 @@ static void enqueue(struct peer *peer, struct list *before, struct packet_head h
     packet->head = head;
     packet->request = request;
     packet->payload = request ? *payload : (struct payload){.prefix = packet->copy, .prefix_length = copied};
-    if (!request) write_payload(packet->copy, payload);
+    if (!request) write_payload(packet->copy, payload, false);
     if (list_is_empty(&peer->backlog)) list_append(&peer->lane->backlogged_peers, &peer->backlogged);
     list_append(before, &packet->link);
     peer->eager_limit = -1;

@@ -20,7 +20,7 @@ static ALWAYS_INLINE struct peer *send_at_once(const struct partner *to, const s
     struct packet_head head = head_of(to, PACKET_EAGER);
     void *room = peer_reserve(peer, bytes);
     if (unlikely(!room)) return NULL;
-    buffer_pack(data, 0, room, bytes);
+    buffer_publish(data, 0, room, bytes, peer->near);
     if (unlikely(!peer_commit(lane, peer, head, bytes))) return NULL;
     peer->credit -= bytes + EAGER_OVERHEAD;
     peer->messages_sent++;

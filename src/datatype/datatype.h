@@ -113,13 +113,19 @@ void buffer_scatter(const struct buffer *buffer, MPI_Count offset, const void *p
 /* A fast path hands this to a slow one, so that its own buffer can stay in registers. */
 #define BUFFER_COPY(b) ((struct buffer){(b)->address, (b)->count, (b)->type})
 
-/* Gather and scatter, with the contiguous case inline. */
+/* Gather and scatter, with the contiguous case inline. Memory is shared if another core is about to read it. */
+static ALWAYS_INLINE void buffer_publish(const struct buffer *buffer, MPI_Count offset, void *packed, MPI_Count bytes,
+                                         bool is_shared)
+{
+    if (unlikely(!buffer_is_contiguous(buffer)))
+        buffer_gather(&BUFFER_COPY(buffer), offset, packed, bytes);
+    else
+        publish_bytes(packed, (char *)((uintptr_t)buffer_start(buffer) + offset), bytes, is_shared);
+}
+
 static ALWAYS_INLINE void buffer_pack(const struct buffer *buffer, MPI_Count offset, void *packed, MPI_Count bytes)
 {
-    if (likely(buffer_is_contiguous(buffer)))
-        copy_bytes(packed, (char *)((uintptr_t)buffer_start(buffer) + offset), bytes);
-    else
-        buffer_gather(&BUFFER_COPY(buffer), offset, packed, bytes);
+    buffer_publish(buffer, offset, packed, bytes, false);
 }
 
 static ALWAYS_INLINE void buffer_unpack(const struct buffer *buffer, MPI_Count offset, const void *packed,
