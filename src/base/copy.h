@@ -4,6 +4,7 @@
 #include "base/compiler.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
 enum { COPY_LOOKAHEAD = 1024 };
@@ -13,8 +14,13 @@ bool copy_looks_ahead(void);
 void copy_long(char *to, const char *from, size_t bytes);
 
 /* For memory that another core is about to read. It may bypass the caches, from a length of one page. */
-enum { PUBLISHED_PAGE = 4096 };
+enum { PUBLISHED_PAGE = 4096, MOST_PUBLISH_VOTES = 5 };
 void publish_long(char *to, const char *from, size_t bytes);
+
+extern _Thread_local struct publish_contest {
+    int64_t streamed_time; /* of a page, with stores that bypass the caches */
+    int votes;             /* for those */
+} publish_contest;
 
 /* A length of one or two words takes no call. */
 static ALWAYS_INLINE void publish_bytes(char *to, const char *from, size_t bytes, bool is_shared)

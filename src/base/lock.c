@@ -108,6 +108,12 @@ bool lock_prepare_to_borrow(void)
     return !syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0);
 }
 
+/* It is free while the process has one thread. Later the kernel takes tens of milliseconds over it. */
+__attribute__((constructor)) static void prepare_early(void)
+{
+    lock_prepare_to_borrow();
+}
+
 bool lock_borrow(int lane)
 {
     if (lock_has_caller_inside || !lock_try(lane)) return false;

@@ -4,6 +4,8 @@
 #include "base/clock.h"
 #include "base/copy.h"
 
+_Thread_local struct publish_contest publish_contest;
+
 #if defined(__x86_64__)
 #include <immintrin.h>
 
@@ -11,12 +13,7 @@
 enum { TRIAL_PERIOD = 61, CACHED_TRIAL = 0, STREAMED_TRIAL = TRIAL_PERIOD / 2 };
 
 /* Streaming also slows the reader, so it has to win clearly, and more than once. */
-enum { MARGIN = 2, VOTES_TO_STREAM = 3, MOST_VOTES = 5 };
-
-static _Thread_local struct {
-    int64_t streamed_time;
-    int votes;
-} contest;
+enum { MARGIN = 2, VOTES_TO_STREAM = 3 };
 
 static void stream(char *to, const char *from, size_t bytes)
 {
@@ -38,24 +35,26 @@ static int64_t time_page(void (*copy)(char *, const char *, size_t), char *to, c
 
 static void try_streaming(char *to, const char *from)
 {
-    int64_t time = time_page(stream, to, from), before = contest.streamed_time;
+    int64_t time = time_page(stream, to, from), before = publish_contest.streamed_time;
 
     /* An interrupt or a page fault moves it only a little. */
-    contest.streamed_time = before ? MIN(time, before + before / 4) : time;
+    publish_contest.streamed_time = before ? MIN(time, before + before / 4) : time;
 }
 
 static void try_caching(char *to, const char *from)
 {
-    bool loses = time_page(copy_long, to, from) > MARGIN * contest.streamed_time && contest.streamed_time;
+    bool loses =
+        time_page(copy_long, to, from) > MARGIN * publish_contest.streamed_time && publish_contest.streamed_time;
 
-    contest.votes = loses ? MIN(contest.votes + 1, MOST_VOTES) : MAX(contest.votes - 1, 0);
+    publish_contest.votes =
+        loses ? MIN(publish_contest.votes + 1, MOST_PUBLISH_VOTES) : MAX(publish_contest.votes - 1, 0);
 }
 
 static void follow_winner(char *to, const char *from, size_t bytes)
 {
     size_t head = MIN(-(uintptr_t)to % CACHE_LINE, bytes), lines = (bytes - head) / CACHE_LINE * CACHE_LINE;
 
-    if (contest.votes < VOTES_TO_STREAM || !lines) {
+    if (publish_contest.votes < VOTES_TO_STREAM || !lines) {
         copy_bytes(to, from, bytes);
         return;
     }

@@ -137,7 +137,8 @@ static void post_operands(const struct arena *arena, const struct pipeline *pipe
     for (int rank = 0; rank < arena->size; rank++) {
         struct share share = share_of(pipeline, fragment, rank);
 
-        if (rank != arena->rank) publish_bytes(cell + share.place, pipeline->reduction->input + share.offset, share.bytes, true);
+        if (rank != arena->rank)
+            publish_bytes(cell + share.place, pipeline->reduction->input + share.offset, share.bytes, true);
     }
 }
 

@@ -13,7 +13,8 @@ struct waiting_packet {
 static void write_payload(char *to, const struct payload *payload, bool is_shared)
 {
     copy_bytes(to, payload->prefix, payload->prefix_length);
-    if (payload->bytes) buffer_publish(payload->data, payload->offset, to + payload->prefix_length, payload->bytes, is_shared);
+    if (payload->bytes)
+        buffer_publish(payload->data, payload->offset, to + payload->prefix_length, payload->bytes, is_shared);
 }
 
 static int64_t cost_of(struct packet_head head, const struct payload *payload)

@@ -34,8 +34,8 @@ static void conclude(struct peer *peer, uint32_t cancellation, bool worked)
     if (!request || partner_process(&request->partner) != peer->process) return;
     slots_remove(&peer->lane->cancellations, cancellation);
     request->cancelling = false;
-    if (request->stage != STAGE_SENT) return;
     request->cancelled = worked;
+    if (request->stage != STAGE_SENT) return;
     request->stage = STAGE_NONE;
     request_complete(request, MPI_SUCCESS);
 }

@@ -93,6 +93,18 @@ NOINLINE void credit_return(struct peer *peer)
     if (credit || head.tag != CREDIT_RETURNED) peer_send_first(peer, head, PAYLOAD_OF(credit));
 }
 
+void credit_widen_to(struct peer *peer, int64_t window)
+{
+    struct budget *budget = &peer->lane->budget;
+    int64_t credit = 0;
+
+    for (int64_t growth = 1; growth && peer->account.window < window; credit += growth)
+        growth = widen(budget, &peer->account);
+    if (!credit) return;
+    atomic_store_explicit(&budget->claimed, use_of(budget), memory_order_relaxed);
+    peer_send_first(peer, (struct packet_head){PACKET_CREDIT, .tag = CREDIT_RETURNED}, PAYLOAD_OF(credit));
+}
+
 void credit_wish(struct peer *peer, int64_t cost)
 {
     if (peer->is_wishing) return;

@@ -33,6 +33,9 @@ void account_close(struct peer *peer);
 /* Gives back what is owed, and answers a wish. It has to wait for a stranger's card. */
 void credit_return(struct peer *peer);
 
+/* Widens the window of a peer that can be addressed, as far as the budget allows. */
+void credit_widen_to(struct peer *peer, int64_t window);
+
 /* Asks for enough to send a message of this cost, unless it has asked already. */
 void credit_wish(struct peer *peer, int64_t cost);
 

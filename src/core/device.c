@@ -80,6 +80,7 @@ static int open_lane(struct lane *lane, int lane_count)
     *lane = (struct lane){.number = (int)(lane - device.lanes)};
     list_init(&lane->backlogged_peers);
     list_init(&lane->streams);
+    list_init(&lane->failed_landings);
     list_init(&lane->completed);
     list_init(&lane->tasks);
     match_init(&lane->matcher);
@@ -107,6 +108,7 @@ static void close_lane(struct lane *lane)
     peers_close(lane);
     requests_run_continuations(lane);
     if (lane->fabric) ofi_close(lane->fabric);
+    ahead_free_failed(lane);
     mailbox_close(&lane->mailbox);
     match_free(&lane->matcher);
     slots_clear(&lane->transfers);

@@ -30,6 +30,7 @@ struct lane {
     int peer_capacity;
     struct list peers_in_use;
     struct slots transfers, cancellations;
+    struct list failed_landings;
     struct budget budget;
     struct card card;
     struct mailbox mailbox;
@@ -157,6 +158,15 @@ bool rendezvous_needs_sender(struct peer *peer, const struct buffer *data);
 void rendezvous_fail(struct peer *peer);
 void rendezvous_visit_offers(struct lane *lane, request_visitor *visit, void *context);
 bool rendezvous_is_moving_data(const struct peer *peer);
+
+/* ahead.c */
+bool ahead_send(struct request *send, struct peer *peer, struct packet_head head);
+void ahead_invite(struct peer *peer, MPI_Count bytes); /* gives it the credit to send such messages ahead */
+bool ahead_is_sound(const struct peer *peer, const struct offer *offer);
+void ahead_hold(struct peer *peer, struct offer *offer);
+void ahead_let_go(const struct offer *offer);
+void ahead_receive(struct request *receive, struct peer *peer, const struct offer *offer);
+void ahead_free_failed(struct lane *lane);
 
 /* stream.c */
 bool streams_tend(struct lane *lane);

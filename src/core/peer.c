@@ -256,6 +256,7 @@ static bool mourn(struct task *task)
 
     if (peer->error) {
         progress_drain_ring(peer);
+        while (peer->landings && ofi_poll(peer->lane->fabric)) continue;
         if (!is_stranger(peer->process) && !farewell_was_heard_from(peer)) device.loss_in_job = peer->error;
         fail_transfers(peer);
     }

@@ -41,6 +41,7 @@ struct peer {
     int process;
     int error;          /* once it is lost */
     int64_t unreceived; /* its messages that are held */
+    int landings;       /* those whose data has gone ahead, and is still arriving */
     struct list backlog, transfers;
     struct list backlogged, in_use; /* its places among the lane's peers */
     struct task mourning;           /* fails its transfers once it is lost */

@@ -4,6 +4,7 @@
  * matched, the receiver either has or fetches the data and answers DONE, or answers ACCEPT to have it sent: in DATA
  * packets, or by the fabric under a tag. When DATA packets on a node stop coming, the receiver fetches the rest and
  * answers DONE after all. Those two can cross, so the `tag` of each is the offer's serial, and a late one is dropped.
+ * Over sockets, a sender that has the credit sends the data right behind its OFFER, and gets no answer.
  */
 #pragma once
 
@@ -38,6 +39,7 @@ enum offer_kind {
     OFFER_ENCLOSED,   /* a short synchronous message */
     OFFER_CONTIGUOUS, /* the data can be sent under a tag */
     OFFER_READABLE,   /* or read at `place`; on a node, only that */
+    OFFER_AHEAD,      /* the data follows under a tag; while it is held, `place` names where it lands */
 };
 
 struct offer {

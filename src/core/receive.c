@@ -6,9 +6,14 @@
 
 #include <inttypes.h>
 
+static bool has_gone_ahead(uint32_t kind, const void *payload)
+{
+    return kind == PACKET_OFFER && ((const struct offer *)payload)->kind == OFFER_AHEAD;
+}
+
 static void owe_credit_for_offer(struct peer *peer, const struct offer *offer)
 {
-    if (offer->kind == OFFER_ENCLOSED) owe_credit(peer, offer->bytes);
+    if (offer->kind == OFFER_ENCLOSED || offer->kind == OFFER_AHEAD) owe_credit(peer, offer->bytes);
 }
 
 /* ---- A receive meets its message ---- */
@@ -41,7 +46,7 @@ static ALWAYS_INLINE void fulfil(struct request *request, struct peer *peer, uin
         request_complete(request, MPI_SUCCESS);
         owe_credit(peer, length);
     } else {
-        rendezvous_answer(request, peer, payload);
+        (has_gone_ahead(kind, payload) ? ahead_receive : rendezvous_answer)(request, peer, payload);
         owe_credit_for_offer(peer, payload);
     }
 }
@@ -50,7 +55,13 @@ static ALWAYS_INLINE void fulfil(struct request *request, struct peer *peer, uin
 
 static size_t data_in(const struct arrival *arrival)
 {
+    if (has_gone_ahead(arrival->kind, arrival->payload)) return arrival->message.bytes;
     return arrival->length - (arrival->kind == PACKET_OFFER ? sizeof(struct offer) : 0);
+}
+
+static int64_t cost_of(const struct arrival *arrival)
+{
+    return (int64_t)MAX(data_in(arrival), arrival->length) + EAGER_OVERHEAD;
 }
 
 static void free_arrival(struct object *object)
@@ -59,7 +70,8 @@ static void free_arrival(struct object *object)
     struct lane *lane = arrival->peer->lane;
 
     lane->counters.unexpected_bytes -= data_in(arrival);
-    lane->budget.held -= arrival->length + EAGER_OVERHEAD;
+    lane->budget.held -= cost_of(arrival);
+    if (has_gone_ahead(arrival->kind, arrival->payload)) ahead_let_go((const struct offer *)arrival->payload);
     arrival->peer->unreceived--;
     object_release(arrival->message.comm);
     free(arrival);
@@ -81,11 +93,12 @@ static NOINLINE void hold(struct peer *peer, struct packet_head head, const void
     arrival->kind = head.kind;
     arrival->length = length;
     copy_bytes((char *)arrival->payload, payload, length);
+    if (has_gone_ahead(head.kind, payload)) ahead_hold(peer, (struct offer *)arrival->payload);
     match_hold(&lane->matcher, &arrival->message);
     EVENT(EVENT_UNEXPECTED_MESSAGE, comm_of_context(head.context / CHANNELS), head.context % CHANNELS, head.source,
           head.tag, arrival->message.bytes);
     peer->unreceived++;
-    lane->budget.held += (int64_t)length + EAGER_OVERHEAD;
+    lane->budget.held += cost_of(arrival);
     counters->unexpected_bytes += data_in(arrival);
     counters->unexpected_bytes_peak = MAX(counters->unexpected_bytes_peak, counters->unexpected_bytes);
 }
@@ -121,15 +134,16 @@ void device_forget_context(uint32_t context)
     }
 }
 
-static bool is_sound_offer(const struct offer *offer, size_t length)
+static bool is_sound_offer(const struct peer *peer, const struct offer *offer, size_t length)
 {
     if (length < sizeof *offer || offer->bytes < 0) return false;
+    if (offer->kind == OFFER_AHEAD && !ahead_is_sound(peer, offer)) return false;
     return length - sizeof *offer == (offer->kind == OFFER_ENCLOSED ? (size_t)offer->bytes : 0);
 }
 
 void receive_packet(struct peer *peer, struct packet_head head, const void *payload, size_t length)
 {
-    if (unlikely(head.kind == PACKET_OFFER && !is_sound_offer(payload, length))) {
+    if (unlikely(head.kind == PACKET_OFFER && !is_sound_offer(peer, payload, length))) {
         peer_violates(peer, "a malformed offer");
         return;
     }

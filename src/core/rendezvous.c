@@ -5,7 +5,7 @@
 #include "runtime/runtime.h"
 #include "shm/single_copy.h"
 
-static struct transfer *transfer_new(struct request *request, struct peer *peer, MPI_Count bytes)
+struct transfer *transfer_new(struct request *request, struct peer *peer, MPI_Count bytes)
 {
     struct transfer *transfer = memory_allocate(sizeof *transfer);
 
@@ -36,11 +36,10 @@ static void finish_in_fabric(struct tally *tally)
     transfer_finish(CONTAINER_OF(tally, struct transfer, tally), tally->error);
 }
 
-/* The tally starts at one, so that a failure while posting cannot end the transfer under its starter. */
-static void enter_fabric(struct transfer *transfer, void (*drained)(struct tally *))
+void transfer_enter_fabric(struct transfer *transfer)
 {
     transfer->state = TRANSFER_IN_FABRIC;
-    transfer->tally = (struct tally){.pending = 1, .drained = drained};
+    transfer->tally = (struct tally){.pending = 1, .drained = finish_in_fabric};
 }
 
 void transfer_say_done(struct peer *peer, uint32_t peers_number, uint32_t serial)
@@ -106,7 +105,7 @@ static bool take_acceptance(struct transfer *transfer, const struct acceptance *
         return true;
     }
     if (peer->near || !buffer_is_one_run(data)) return false;
-    enter_fabric(transfer, finish_in_fabric);
+    transfer_enter_fabric(transfer);
     ofi_send_bulk(&peer->fabric, buffer_start(data), transfer->bytes, acceptance->tag, &transfer->tally);
     peer->lane->counters.fabric_bytes_sent += transfer->bytes;
     tally_count_off(&transfer->tally, MPI_SUCCESS);
@@ -144,7 +143,8 @@ static void fetch(struct transfer *transfer, const struct offer *offer)
     bool zero_copy = !transfer->peer->near && offer->kind != OFFER_PLAIN && buffer_is_one_run(data);
     uint64_t tag;
 
-    enter_fabric(transfer, offer->kind == OFFER_READABLE ? finish_reading : finish_in_fabric);
+    transfer_enter_fabric(transfer);
+    if (offer->kind == OFFER_READABLE) transfer->tally.drained = finish_reading;
     if (zero_copy && offer->kind == OFFER_READABLE)
         ofi_read(link, buffer_start(data), transfer->bytes, offer->place, &transfer->tally);
     else if (zero_copy && ofi_receive_bulk(link, buffer_start(data), transfer->bytes, &tag, &transfer->tally))
@@ -179,6 +179,7 @@ void rendezvous_answer(struct request *receive, struct peer *peer, const struct 
         transfer->serial = offer->serial;
         if (peer->near && offer->kind == OFFER_READABLE) stream_watch(transfer, offer->place.address);
         fetch(transfer, offer);
+        if (offer->kind == OFFER_CONTIGUOUS) ahead_invite(peer, offer->bytes);
         return;
     }
     transfer_say_done(peer, offer->transfer, offer->serial);
@@ -232,7 +233,7 @@ bool rendezvous_is_moving_data(const struct peer *peer)
 {
     list_for_each(link, &peer->transfers)
         if (CONTAINER_OF(link, struct transfer, of_peer)->state != TRANSFER_OFFERED) return true;
-    return false;
+    return peer->landings;
 }
 
 /* The data went with the offer, so all that is left is for a stand-in to wait for the receiver's answer. */

@@ -36,7 +36,8 @@ void send_finish(struct request *request, int error)
     if (likely(!request->cancelling)) request_complete(request, error);
 }
 
-static NOINLINE void send_by_request(struct request *request, enum send_mode mode)
+/* Data that has gone ahead of its receive is copied once more, which only pays when the sender `may_compute` next. */
+static NOINLINE void send_by_request(struct request *request, enum send_mode mode, bool may_compute)
 {
     const struct partner *to = &request->partner;
     struct peer *peer = to->rank == MPI_PROC_NULL ? NULL : peer_of(request->lane, partner_process(to));
@@ -57,6 +58,9 @@ static NOINLINE void send_by_request(struct request *request, enum send_mode mod
     } else if (mode == SEND_STANDARD && bytes <= peer->eager_limit_when_clear) {
         peer_send(peer, head_of(to, PACKET_EAGER), (struct payload){.data = &request->data, .bytes = bytes}, request);
         return;
+    } else if (mode == SEND_STANDARD && may_compute && !wants_to_hold &&
+               ahead_send(request, peer, head_of(to, PACKET_OFFER))) {
+        return;
     }
     if (enclose) peer->credit -= bytes + EAGER_OVERHEAD;
 
@@ -67,7 +71,7 @@ static NOINLINE void send_by_request(struct request *request, enum send_mode mod
 
 static NOINLINE void send_in_background(struct request *request, enum send_mode mode)
 {
-    send_by_request(request, mode);
+    send_by_request(request, mode, request->partner.channel == CHANNEL_USER);
     if (!request_is_pending(request)) return;
 
     struct peer *peer = request->lane->peers[partner_process(&request->partner)];
@@ -99,7 +103,7 @@ static NOINLINE int send_and_wait(const struct partner *to, const struct buffer 
 {
     struct request *request = request_for_message(&send_class, to, data);
 
-    send_by_request(request, mode);
+    send_by_request(request, mode, false);
     int err = device_wait(request);
     request_free(request);
     return err;

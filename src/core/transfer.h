@@ -1,4 +1,4 @@
-/* What rendezvous.c and stream.c share. */
+/* What rendezvous.c, stream.c and ahead.c share. */
 #pragma once
 
 #include "core/lane.h"
@@ -21,6 +21,12 @@ struct transfer {
     uint32_t packets_heard;
     int64_t silent_since;
 };
+
+struct transfer *transfer_new(struct request *request, struct peer *peer, MPI_Count bytes);
+
+/* It finishes when its tally drains. That starts at one, so that a failure while posting cannot end the transfer under
+ * its starter. */
+void transfer_enter_fabric(struct transfer *transfer);
 
 /* Completes its request, and frees it. */
 void transfer_finish(struct transfer *transfer, int err);

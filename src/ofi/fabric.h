@@ -10,9 +10,11 @@
 #include <rdma/fi_errno.h>
 
 /* Tags have 48 bits, which every provider keeps. The top one parts bulk data from packets, whose other bits are the
- * receiver's secret. */
+ * receiver's secret. The next marks the bulk data whose tag its sender has chosen. */
 #define TAG_BULK (UINT64_C(1) << 47)
 #define TAG_REST (TAG_BULK - 1)
+#define TAG_AHEAD (TAG_BULK >> 1)
+#define TAG_NUMBER (TAG_AHEAD - 1)
 
 /* Everything posted begins with this, and is its own context. `error` is a positive libfabric error, or 0. */
 struct posting {

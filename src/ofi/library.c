@@ -24,7 +24,6 @@ enum {
     RXM_OWN_RECEIVES = 128,
     RXM_SHARED_RECEIVES = 512, /* the others of the first lot are for unexpected packets */
     PARTS_OF_LIMIT = 8,
-    TCP_MOST_SAVED = 64,    /* its own default */
     TCP_SAVED_INLINE = 512, /* each endpoint fills 1,024 buffers of this size, by default of 16 KiB */
 };
 
@@ -97,10 +96,10 @@ static void size_rxm(void)
     set_number("FI_UNIVERSE_SIZE", universe_size());
 }
 
-/* tcp keeps so many early packets of each peer, and then leaves the rest in the socket until buffers are posted. */
+/* What comes before its buffer is posted stays in the socket. That is never for long, and saves tcp's copy of it. */
 static void size_tcp(void)
 {
-    set_number("FI_TCP_MAX_SAVED", MIN(libfabric.hoard_limit / SOCKET_PAYLOAD / MAX(job.size, 1), TCP_MOST_SAVED));
+    set_number("FI_TCP_MAX_SAVED", 0);
     set_number("FI_TCP_MAX_RX_SIZE", TCP_SAVED_INLINE);
 }
 

@@ -144,6 +144,12 @@ bool ofi_is_backlogged(const struct ofi_link *link);
 bool ofi_receive_bulk(struct ofi_link *link, void *local, size_t bytes, uint64_t *tag, struct tally *tally);
 void ofi_send_bulk(struct ofi_link *link, const void *local, size_t bytes, uint64_t tag, struct tally *tally);
 
+/* Bulk data may also be sent before its receive is posted, under a tag that both ends work out. The receiver must post
+ * that receive as soon as it learns of the data. */
+bool ofi_can_send_ahead(const struct ofi_link *link, size_t bytes);
+uint64_t ofi_tag_ahead(uint64_t receivers_secret, int sender, uint32_t serial);
+void ofi_receive_ahead(struct ofi_link *link, void *local, size_t bytes, uint64_t tag, struct tally *tally);
+
 void ofi_read(struct ofi_link *link, void *local, size_t bytes, struct remote_address remote, struct tally *tally);
 
 /* A confirmed write is counted off when it has arrived, and any other when `local` may be reused. */

@@ -21,8 +21,8 @@ static const struct provider_traits known[] = {
     {"efa", MEDIUM_RDMA, 8 << 10, .hoards = true, .one_network = true, .registers_itself = true,
      .works_unattended = true},
     {"verbs;ofi_rxm", MEDIUM_RDMA, 0, .writes_need_a_read = true, .hoards = true, .works_unattended = true},
-    {"tcp", MEDIUM_SOCKETS, SOCKET_PAYLOAD, .atomics = false},
-    {"net", MEDIUM_SOCKETS, SOCKET_PAYLOAD, .atomics = false},
+    {"tcp", MEDIUM_SOCKETS, SOCKET_PAYLOAD, .takes_data_ahead = true},
+    {"net", MEDIUM_SOCKETS, SOCKET_PAYLOAD, .takes_data_ahead = true},
     {"tcp;ofi_rxm", MEDIUM_SOCKETS, SOCKET_PAYLOAD, .hoards = true},
     {"shm", MEDIUM_MEMORY, 4000, .atomics = true},
     /* After tcp, because it also runs on sockets, and slower. */

@@ -17,6 +17,7 @@ struct provider_traits {
     bool atomics;            /* they work, and asking for them costs nothing else */
     bool writes_need_a_read; /* it may accept FI_DELIVERY_COMPLETE without honouring it */
     bool hoards;             /* it keeps a whole buffer for each unexpected message, however short and however many */
+    bool takes_data_ahead;   /* data that comes before its receive only waits, and holds up nothing that came before */
     bool one_network;        /* all its devices reach each other */
     bool registers_itself;   /* it caches registrations only for a user that leaves local buffers to it */
     bool works_unattended;   /* its hardware serves reads and writes while the target computes */

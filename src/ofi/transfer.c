@@ -259,7 +259,7 @@ static ALWAYS_INLINE void start(enum fragment_kind kind, struct ofi_link *peer, 
             submit_registered(fragment);
         else
             submit(fragment, kind);
-        remote.address = tagged ? (remote.address + 1) & TAG_REST : remote.address + length;
+        remote.address = tagged ? (remote.address + 1) & TAG_NUMBER : remote.address + length;
     }
 }
 
@@ -270,7 +270,7 @@ bool ofi_receive_bulk(struct ofi_link *link, void *local, size_t bytes, uint64_t
 
     /* Data that arrives before its receive can stop a provider from reading that peer's packets. */
     if (fabric->registers_locally || (int64_t)fragments > fabric->receives_free) return false;
-    *tag = (fabric->address.secret + fabric->bulk_tags_used) & TAG_REST;
+    *tag = (fabric->address.secret + fabric->bulk_tags_used) & TAG_NUMBER;
     fabric->bulk_tags_used += fragments;
     start(FRAGMENT_RECEIVE, link, local, bytes, (struct remote_address){.address = *tag}, tally);
     return true;
@@ -279,6 +279,23 @@ bool ofi_receive_bulk(struct ofi_link *link, void *local, size_t bytes, uint64_t
 void ofi_send_bulk(struct ofi_link *link, const void *local, size_t bytes, uint64_t tag, struct tally *tally)
 {
     start(FRAGMENT_SEND, link, (char *)local, bytes, (struct remote_address){.address = tag & TAG_REST}, tally);
+}
+
+bool ofi_can_send_ahead(const struct ofi_link *link, size_t bytes)
+{
+    return link->state == LINK_READY && link->fabric->traits->takes_data_ahead && !link->waiting_count &&
+           bytes <= link->fabric->fragment_limit;
+}
+
+/* Equal tags of one sender match in order, so the serial need not be whole. */
+uint64_t ofi_tag_ahead(uint64_t receivers_secret, int sender, uint32_t serial)
+{
+    return TAG_AHEAD | ((receivers_secret ^ ((uint64_t)serial << 31 | (uint32_t)sender)) & TAG_NUMBER);
+}
+
+void ofi_receive_ahead(struct ofi_link *link, void *local, size_t bytes, uint64_t tag, struct tally *tally)
+{
+    start(FRAGMENT_RECEIVE, link, local, bytes, (struct remote_address){.address = tag}, tally);
 }
 
 void ofi_read(struct ofi_link *link, void *local, size_t bytes, struct remote_address remote, struct tally *tally)

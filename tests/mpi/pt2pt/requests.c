@@ -160,8 +160,8 @@ static void a_freed_send_still_arrives(void)
 
 static void a_communicators_buffer_fills_and_flushes(void)
 {
-    enum { SIZE = LONG + MPI_BSEND_OVERHEAD };
-    unsigned char *data = pattern_new(LONG, 2), *space = malloc(SIZE), *detached;
+    enum { BYTES = 3 << 20, SIZE = BYTES + MPI_BSEND_OVERHEAD }; /* too long to leave before its receive */
+    unsigned char *data = pattern_new(BYTES, 2), *space = malloc(SIZE), *detached;
     MPI_Request flush;
     MPI_Comm comm;
     int flag, size;
@@ -170,16 +170,16 @@ static void a_communicators_buffer_fills_and_flushes(void)
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
     MPI_Comm_attach_buffer(comm, space, SIZE);
     EXPECT_ERROR(MPI_Comm_attach_buffer(comm, space, SIZE), MPI_ERR_BUFFER);
-    EXPECT_ERROR(MPI_Bsend(data, LONG, MPI_BYTE, next_rank(), 0, comm), MPI_SUCCESS);
+    EXPECT_ERROR(MPI_Bsend(data, BYTES, MPI_BYTE, next_rank(), 0, comm), MPI_SUCCESS);
     data[0]++;
-    EXPECT_ERROR(MPI_Bsend(data, LONG, MPI_BYTE, next_rank(), 0, comm), MPI_ERR_BUFFER);
+    EXPECT_ERROR(MPI_Bsend(data, BYTES, MPI_BYTE, next_rank(), 0, comm), MPI_ERR_BUFFER);
     MPI_Comm_iflush_buffer(comm, &flush);
     MPI_Test(&flush, &flag, MPI_STATUS_IGNORE);
     EXPECT(!flag);
     MPI_Barrier(comm);
 
-    MPI_Recv(data, LONG, MPI_BYTE, previous_rank(), 0, comm, MPI_STATUS_IGNORE);
-    expect_pattern(data, LONG, 2);
+    MPI_Recv(data, BYTES, MPI_BYTE, previous_rank(), 0, comm, MPI_STATUS_IGNORE);
+    expect_pattern(data, BYTES, 2);
     MPI_Wait(&flush, MPI_STATUS_IGNORE);
     MPI_Comm_detach_buffer(comm, &detached, &size);
     EXPECT(detached == space && size == SIZE);

@@ -23,13 +23,12 @@ static void the_completion_queue_does_not_grow_with_the_job(void)
     CU_ASSERT(universe && strtol(universe, NULL, 10) * 128 * 64 <= 8 << 20);
 }
 
-/* It keeps at least 16 KiB for each packet that it saves. */
-static void what_tcp_saves_of_all_peers_is_within_the_limit(void)
+static void tcp_saves_nothing_of_any_peer(void)
 {
     load();
 
     const char *saved = getenv("FI_TCP_MAX_SAVED");
-    CU_ASSERT(saved && strtol(saved, NULL, 10) * RANKS * (16 << 10) <= settings.unexpected_limit);
+    CU_ASSERT(saved && !strcmp(saved, "0"));
 }
 
 /* rxm takes in up to 32 packets in a poll. Were fewer taken from it, it would keep the window of every sender. */
@@ -60,4 +59,4 @@ static void a_poll_keeps_up_with_rxm(void)
 }
 
 UNIT_TESTS(UNIT(a_poll_keeps_up_with_rxm), UNIT(the_completion_queue_does_not_grow_with_the_job),
-           UNIT(what_tcp_saves_of_all_peers_is_within_the_limit))
+           UNIT(tcp_saves_nothing_of_any_peer))
