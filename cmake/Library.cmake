@@ -17,7 +17,7 @@ add_custom_command(
     COMMAND ${WEFT_PYTHON} ${WEFT_GENERATORS}/c_header.py ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/include/mpi.h
     COMMAND ${WEFT_PYTHON} ${WEFT_GENERATORS}/c_entries.py ${PROJECT_SOURCE_DIR} ${WEFT_GENERATED}/api
     COMMAND ${CMAKE_COMMAND} -E touch ${WEFT_GENERATED}/c.stamp
-    DEPENDS ${WEFT_TABLE} ${WEFT_GENERATORS}/c_header.py ${WEFT_GENERATORS}/c_entries.py
+    DEPENDS ${WEFT_TABLE} ${WEFT_GENERATORS}/c_header.py ${WEFT_GENERATORS}/c_entries.py ${WEFT_GENERATORS}/c_checks.py
             ${PROJECT_SOURCE_DIR}/include/mpi.h.in ${api_sources}
     COMMENT "Generating mpi.h and the C entry points")
 add_custom_target(weft_generated DEPENDS ${WEFT_GENERATED}/c.stamp)

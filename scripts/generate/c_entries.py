@@ -9,10 +9,12 @@ import re
 import sys
 from pathlib import Path
 
+from c_checks import checks_after, checks_before
 from table import ADDRESSES, WIDTHS, Parameter, Procedure, c_type_name, read_table, write_if_changed
 
 BANNER = "/* Generated from src/api/procedures.txt. */\n"
-ENTRY_INCLUDES = '#include "api/entry.h"\n#include "api/lanes.h"\n\n'
+ENTRY_HEADERS = ("api/entry.h", "api/lanes.h", "base/settings.h", "diagnose/check.h")
+ENTRY_INCLUDES = "".join(f'#include "{header}"\n' for header in ENTRY_HEADERS) + "\n"
 HOLDERS = {"Comm": "OBJECT_COMM", "Win": "OBJECT_WIN", "File": "OBJECT_FILE", "Session": "OBJECT_SESSION"}
 
 # What the checks call the handles that a program must give back. Sessions outlive the checks.
@@ -127,9 +129,9 @@ def notes_on_handles(procedure: Procedure) -> tuple[list[str], list[str]]:
         return [], ["call_takes_back(&base);"]
     before, after = [], []
     for p in procedure.parameters:
-        is_peeked_at = p.kind == "Request" and procedure.name.startswith("Request_get_status")
+        is_peeked_at = p.kind == "Request" and procedure.name.startswith(("Request_get_status", "Cancel"))
         if p.kind in OWNED and ("inout" in p.marks or is_peeked_at):
-            address = f"&{p.name}" if p.is_input and not p.is_array else p.name
+            address = f"&{p.name}" if p.is_input and not p.is_array and "byref" not in p.marks else p.name
             before.append(f"call_may_take_back(&entry.call, {address}, {p.dimensions[0] if p.is_array else 1});")
         elif p.kind in OWNED and "out" in p.marks and not p.is_array and procedure.name != "Comm_get_parent":
             after.append(f'call_hands_out(&entry.call, "{OWNED[p.kind]}", {p.name});')
@@ -144,6 +146,7 @@ def observed(procedure: Procedure, work: list[str]) -> list[str]:
         return [condition, *(f"    {line}" for line in lines), "}"] if lines else []
 
     before, after = notes_on_handles(procedure)
+    before, after = checks_before(procedure) + before, after + checks_after(procedure)
     return [*when_observed(notes_on_data(procedure) + before), *work, *when_observed(after)]
 
 

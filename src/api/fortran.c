@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "core/request.h"
 #include "datatype/op.h"
+#include "diagnose/check.h"
 #include "object/topology.h"
 
 /* Aligned as strictly as a compiler aligns a common block. */
@@ -191,6 +192,7 @@ static void watch(MPI_Request handle, struct fortran_watcher *watcher)
     struct request *request = object_of(handle, OBJECT_REQUEST);
     struct watched_class *watched = NEW(struct watched_class);
 
+    handles_disown_buffers(request);
     watched->original = request->class;
     watched->watcher = watcher;
     watched->class = *watched->original;

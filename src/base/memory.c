@@ -31,6 +31,11 @@ void *memory_resize(void *memory, size_t count, size_t size)
     return insist(reallocarray(memory, MAX(count, 1), size), count * size);
 }
 
+void *memory_grow(void *array, size_t count, size_t size)
+{
+    return count & (count - 1) ? array : memory_resize(array, MAX(2 * count, 1), size);
+}
+
 void *memory_duplicate(const void *source, size_t bytes)
 {
     void *copy = memory_allocate(bytes);

@@ -25,7 +25,10 @@ void call_observe(struct call *call, bool anytime)
 {
     if (anytime && !threads_share_library && !has_opened_library) return;
     start_observing(call);
-    if (settings.check) held_sends_expire(call->start);
+    if (!settings.check || anytime) return;
+    thread_level_check_entry(call);
+    handles_begin_call(call);
+    held_sends_expire(call->start);
 }
 
 void call_observe_opening(struct call *call)
@@ -47,7 +50,10 @@ void call_conclude(struct call *call)
         profile_call(call, now);
         trace_call(call, now);
     }
-    free(call->claims);
+    if (!settings.check) return;
+    free(call->checks.claims);
+    parts_clear(&call->checks.parts);
+    thread_level_check_exit(call);
 }
 
 struct call *call_in_view(void)
@@ -55,7 +61,7 @@ struct call *call_in_view(void)
     return current_call && current_call->is_observed ? current_call : NULL;
 }
 
-static struct buffer buffer_of(const void *address, MPI_Count count, MPI_Datatype handle)
+struct buffer call_buffer(const void *address, MPI_Count count, MPI_Datatype handle)
 {
     struct datatype *type = object_of(handle, OBJECT_DATATYPE);
     MPI_Count bytes;
@@ -67,17 +73,17 @@ static struct buffer buffer_of(const void *address, MPI_Count count, MPI_Datatyp
 
 void call_sends(struct call *call, const void *address, MPI_Count count, MPI_Datatype type, int dest)
 {
-    if (dest != MPI_PROC_NULL) call->sent = buffer_of(address, count, type);
+    if (dest != MPI_PROC_NULL) call->sent = call_buffer(address, count, type);
 }
 
 void call_receives(struct call *call, const void *address, MPI_Count count, MPI_Datatype type, int source)
 {
-    if (source != MPI_PROC_NULL) call->received = buffer_of(address, count, type);
+    if (source != MPI_PROC_NULL) call->received = call_buffer(address, count, type);
 }
 
 void call_moves(struct call *call, MPI_Count count, MPI_Datatype type)
 {
-    struct buffer data = buffer_of(NULL, count, type);
+    struct buffer data = call_buffer(NULL, count, type);
 
     if (data.type) call->bytes = buffer_size(&data);
 }

@@ -1,7 +1,7 @@
 /* The MPI call that a thread is in, and what the entry points tell diagnosis about it. */
 #pragma once
 
-#include "datatype/datatype.h"
+#include "diagnose/busy_buffers.h"
 
 enum { CALL_KINDS = 1024 };
 
@@ -16,7 +16,12 @@ struct call {
     bool is_collective;           /* it is one of MPI's collectives, and has not started yet */
     int64_t start, bytes;         /* `bytes` is the data that it has moved */
     struct buffer sent, received; /* of a point-to-point call; their types are NULL where it has none */
-    struct claims *claims;        /* the handles that it may take back */
+    struct {
+        struct claims *claims; /* the handles that it may take back */
+        struct parts parts;    /* its sound buffers */
+        uint32_t early_matches;
+        bool is_collective, has_engine, holds_turn;
+    } checks;
 };
 
 /* NULL in a call that has gone straight to its body. */
@@ -48,6 +53,9 @@ COLD void call_conclude(struct call *call);
 struct call *call_in_view(void);
 
 /* ---- Before the body of an observed call. The arguments have not been checked. ---- */
+
+/* Its type is NULL unless the arguments are valid. */
+struct buffer call_buffer(const void *address, MPI_Count count, MPI_Datatype type);
 
 COLD void call_sends(struct call *call, const void *address, MPI_Count count, MPI_Datatype type, int dest);
 COLD void call_receives(struct call *call, const void *address, MPI_Count count, MPI_Datatype type, int source);

@@ -2,6 +2,7 @@
  * two ranks do. Where each pair has counts of its own, each pair exchanges stamps as well. */
 #include "base/memory.h"
 #include "diagnose/check.h"
+#include "diagnose/finding.h"
 #include "diagnose/naming.h"
 #include "diagnose/signature.h"
 #include "diagnose/site.h"
@@ -15,13 +16,13 @@ struct stamp {
     int kind, root;
     int is_users; /* otherwise the library made it for another call, and only its kind is compared */
     char call[32], op[32];
+    char place[96];        /* the call, and where it is made */
     struct signature data; /* its text is empty where there is nothing to compare */
     uint64_t counts;       /* a hash of the counts that all ranks must give alike */
 };
 
 struct comparison {
     struct stamp own, other;
-    const void *site;
 };
 
 static int pending_transfers;
@@ -38,9 +39,8 @@ static _Noreturn void condemn(const struct comparison *comparison, const struct 
     runtime_abort(EXIT_FAILURE,
                   memory_format("check: the ranks disagree on the %s of a collective on %s\nrank %d calls %s%s%s\n"
                                 "rank %d calls %s%s%s",
-                                subject, name, job.rank, site_describe(comparison->own.call, comparison->site),
-                                *own ? " with " : "", own, comparison->other.rank, comparison->other.call,
-                                *other ? " with " : "", other));
+                                subject, name, job.rank, comparison->own.place, *own ? " with " : "", own,
+                                comparison->other.rank, comparison->other.place, *other ? " with " : "", other));
 }
 
 static const char *describe_root(int root)
@@ -85,6 +85,7 @@ static void finish_transfer(struct request *transfer)
 
     if (inspect_is_receive(transfer) && !transfer->error) {
         END_TEXT(comparison->other.call);
+        END_TEXT(comparison->other.place);
         END_TEXT(comparison->other.op);
         END_TEXT(comparison->other.data.text);
         compare(comparison, transfer->partner.comm, transfer->partner.rank);
@@ -207,8 +208,10 @@ void collectives_check(const struct collective *call, bool is_users)
     const struct comm *comm = call->comm;
 
     if (comm->context == CONTEXT_JOB || comm->context >= CONTEXT_MEETINGS || comm_has_strangers(comm)) return;
-    exchange.model.site = site_of_caller();
-    COPY_TEXT(exchange.model.own.call, current_call ? current_call->name : collective_name(call->kind));
+
+    const char *name = current_call ? current_call->name : collective_name(call->kind);
+    COPY_TEXT(exchange.model.own.call, name);
+    COPY_TEXT(exchange.model.own.place, finding_place(name, site_of_caller()));
     if (is_users) stamp_arguments(call, &exchange.model.own);
     exchange_with_neighbours(&exchange);
     if (!is_users || comm_is_inter(comm)) return;

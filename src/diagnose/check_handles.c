@@ -16,7 +16,8 @@ struct record {
     const void *handle;
     uint64_t serial;
     const char *kind;
-    bool is_request;
+    bool is_request, is_cancelled;
+    bool is_plain_receive, must_be_completed;
     struct busy_buffers buffers;
 };
 
@@ -30,6 +31,15 @@ struct claims {
 };
 
 static struct record *buckets[BUCKETS]; /* each with the newest first */
+
+/* Counts the messages that have met a receive which was not busy yet. */
+static uint32_t early_matches;
+
+/* A receive that was freed while active, if the rank has had no news from anywhere since. */
+static struct {
+    const char *call;
+    const void *site, *freeing_site;
+} forsaken;
 
 static const void *handle_at(const void *handles, int index)
 {
@@ -59,8 +69,8 @@ static void erase(struct record **link, const char *completion)
 
     *link = record->next;
     busy_buffers_end(&record->buffers, completion);
-    object_release(record->buffers.sent.type);
-    object_release(record->buffers.received.type);
+    parts_clear(&record->buffers.parts);
+    targets_forget_window(record->handle);
     free(record);
 }
 
@@ -70,16 +80,26 @@ static bool needs_no_freeing(const char *kind, const void *handle)
            (!strcmp(kind, "datatype") && ((const struct datatype *)handle)->permanent);
 }
 
-/* The buffer of MPI_Isendrecv_replace is rightly changed. */
-static void take_buffers(struct record *record, const struct call *call)
+/* A file is read by a thread of its own, of which the engine's traffic does not tell. */
+static void begin_round(struct record *record, const struct call *call)
 {
-    struct busy_buffers *buffers = &record->buffers;
+    bool is_unmatched = record->is_plain_receive && call->checks.early_matches == early_matches;
+    enum watch watch = is_unmatched ? WATCH_UNMATCHED : WATCH_MOVING;
 
-    if (!call->received.type || call->sent.address != call->received.address) buffers->sent = call->sent;
-    buffers->received = call->received;
-    object_retain(buffers->sent.type);
-    object_retain(buffers->received.type);
-    if (((const struct request *)record->handle)->state != REQUEST_INACTIVE) busy_buffers_begin(buffers);
+    record->is_cancelled = false;
+    busy_buffers_begin(&record->buffers, strstr(record->buffers.call, "MPI_File") ? WATCH_NONE : watch);
+}
+
+static void take_request(struct record *record, struct call *call)
+{
+    const struct request *request = record->buffers.request = record->handle;
+    const char *class = request->class->name;
+
+    record->is_plain_receive = call->received.type;
+    record->must_be_completed = call->checks.is_collective || !strcmp(class, "one-sided operation");
+    record->buffers.parts = call->checks.parts;
+    call->checks.parts = (struct parts){0};
+    if (request->state != REQUEST_INACTIVE) begin_round(record, call);
 }
 
 void call_hands_out(struct call *call, const char *kind, const void *place)
@@ -97,7 +117,7 @@ void call_hands_out(struct call *call, const char *kind, const void *place)
                               .is_request = !strcmp(kind, "request"),
                               .buffers = {.call = call->name, .site = site_of_caller()}};
     *bucket = record;
-    if (record->is_request) take_buffers(record, call);
+    if (record->is_request) take_request(record, call);
 }
 
 void call_takes_back(const void *place)
@@ -107,54 +127,100 @@ void call_takes_back(const void *place)
     if (*link) erase(link, NULL);
 }
 
+void handles_disown_buffers(const void *request)
+{
+    struct record *record = *find(request, 0);
+
+    if (!record) return;
+    busy_buffers_end(&record->buffers, NULL);
+    parts_clear(&record->buffers.parts);
+}
+
 void call_may_take_back(struct call *call, const void *handles, int count)
 {
     if (!settings.check || !handles || count <= 0) return;
 
-    struct claims *claims = call->claims = memory_allocate(sizeof *claims + count * sizeof *claims->items);
+    struct claims *claims = call->checks.claims = memory_allocate(sizeof *claims + count * sizeof *claims->items);
     claims->handles = handles;
     claims->count = count;
     for (int i = 0; i < count; i++) {
-        const struct record *record = *find(handle_at(handles, i), 0);
+        struct record *record = *find(handle_at(handles, i), 0);
+        if (record) record->buffers.claims++;
         claims->items[i] = (struct claim){handle_at(handles, i), record ? record->serial : 0};
     }
 }
 
 /* For a request that outlives the call: one that is persistent, or pending, or has only been peeked at. */
-static void follow_request(struct record *record, const struct call *call, const char *completion)
+static void follow_request(struct record *record, const struct call *call)
 {
-    enum request_state state = ((const struct request *)record->handle)->state;
+    enum request_state state = record->buffers.request->state;
 
     if (state == REQUEST_INACTIVE || (state == REQUEST_COMPLETE && strstr(call->name, "get_status")))
-        busy_buffers_end(&record->buffers, completion);
+        busy_buffers_end(&record->buffers, call->name);
     else if (strstr(call->name, "Start"))
-        busy_buffers_begin(&record->buffers);
+        begin_round(record, call);
+    else if (!strcmp(call->name, "MPI_Cancel"))
+        record->is_cancelled = true;
 }
 
 /* Its buffer must be apart from those that are busy as it starts. */
 void handles_check_receive(const struct call *call)
 {
-    if (!call->received.type || !busy_buffers_exist()) return;
+    if (!call->checks.parts.count || (call->checks.parts.count == 1 && !busy_buffers_exist())) return;
+    busy_buffers_check_apart(&(struct busy_buffers){call->name, site_of_caller(), .parts = call->checks.parts});
+}
 
-    struct busy_buffers buffers = {call->name, site_of_caller(), .received = call->received};
-    busy_buffers_begin(&buffers);
-    busy_buffers_end(&buffers, NULL);
+const struct busy_buffers *handles_note_match(const struct request *receive)
+{
+    const struct busy_buffers *buffers = busy_buffers_match(&receive->data);
+
+    early_matches += !buffers;
+    return buffers;
+}
+
+/* MPI lets a program free an active send or receive, and learn from some later message that it has completed. */
+static void note_freed_while_active(const struct record *record)
+{
+    const struct busy_buffers *buffers = &record->buffers;
+    const void *site = site_of_caller();
+
+    if (record->must_be_completed && finding_is_new(FINDING_FREED_REQUEST, (uintptr_t)site))
+        finding_report("an active request is freed\n%s frees the request of %s\n"
+                       "MPI forbids this for collective and one-sided calls. Complete it with a wait or a test.",
+                       finding_place("MPI_Request_free", site), finding_place(buffers->call, buffers->site));
+    if (record->must_be_completed || record->is_cancelled || !buffers->runs) return;
+    forsaken.call = buffers->call;
+    forsaken.site = buffers->site;
+    forsaken.freeing_site = site;
+}
+
+void handles_begin_call(struct call *call)
+{
+    call->checks.early_matches = early_matches;
+    call->checks.has_engine = !call->outer;
+    if (call->checks.has_engine) busy_buffers_wake();
 }
 
 /* A program that frees a request has learnt in some other way that the buffer is its own again. */
 void handles_settle(struct call *call)
 {
-    const struct claims *claims = call->claims;
-    const char *completion = strcmp(call->name, "MPI_Request_free") != 0 ? call->name : NULL;
+    const struct claims *claims = call->checks.claims;
+    bool frees = !strcmp(call->name, "MPI_Request_free");
 
+    if (call->bytes || call->received.type || call->checks.is_collective || strstr(call->name, "MPI_Win_"))
+        forsaken.call = NULL;
     for (int i = 0; claims && i < claims->count; i++) {
-        struct record **link = find(claims->items[i].handle, claims->items[i].serial);
-        if (!claims->items[i].serial || !*link) continue;
-        if (handle_at(claims->handles, i) != (*link)->handle)
-            erase(link, completion);
-        else if ((*link)->is_request)
-            follow_request(*link, call, completion);
+        struct record **link = find(claims->items[i].handle, claims->items[i].serial), *record = *link;
+        if (!claims->items[i].serial || !record) continue;
+
+        bool was_busy = record->buffers.is_busy, is_gone = handle_at(claims->handles, i) != record->handle;
+        record->buffers.claims--;
+        if (!is_gone && record->is_request) follow_request(record, call);
+        if (was_busy && frees && is_gone) note_freed_while_active(record);
+        if (was_busy && !frees && (is_gone || !record->buffers.is_busy)) forsaken.call = NULL;
+        if (is_gone) erase(link, frees ? NULL : call->name);
     }
+    if (call->checks.has_engine) busy_buffers_rest();
 }
 
 /* ---- Leaks ---- */
@@ -167,12 +233,11 @@ struct leak {
 
 static void keep_finding(const struct leak *leak)
 {
-    char *where = site_describe(leak->call, leak->site);
+    const char *where = finding_place(leak->call, leak->site);
     bool is_request = !strcmp(leak->kind, "request");
 
-    finding_keep("leaked %lld %s%s from %s, never %s", leak->count, leak->kind, plural(leak->count), where,
-                 is_request ? "completed or freed" : "freed");
-    free(where);
+    finding_keep_leak("leaked %lld %s%s from %s, never %s", leak->count, leak->kind, plural(leak->count), where,
+                      is_request ? "completed or freed" : "freed");
 }
 
 void handles_close(bool reports)
@@ -189,7 +254,12 @@ void handles_close(bool reports)
             leaks[i].count++;
         }
     }
+    if (reports && forsaken.call)
+        finding_keep("freed the active request of %s with %s, and never learnt whether it completed",
+                     finding_place(forsaken.call, forsaken.site),
+                     finding_place("MPI_Request_free", forsaken.freeing_site));
+    forsaken.call = NULL;
     if (!reports) return;
     for (int i = 0; i < count; i++) keep_finding(&leaks[i]);
-    if (leaks[LEAKS_SHOWN].count) finding_keep("leaked %lld more handles", leaks[LEAKS_SHOWN].count);
+    if (leaks[LEAKS_SHOWN].count) finding_keep_leak("leaked %lld more handles", leaks[LEAKS_SHOWN].count);
 }

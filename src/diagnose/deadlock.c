@@ -111,25 +111,10 @@ static void report_deadlock(struct stance *stances, int count)
     free(report);
 }
 
-static bool awaits_held_send(const struct stance *stance)
-{
-    for (int i = 0; i < MIN(stance->awaited_count, AWAITED_SHOWN); i++)
-        if (stance->awaited[i].is_held) return true;
-    return false;
-}
-
 /* If the job is still stuck once its sends are let go, later rounds will prove that. */
 static void report_buffering(struct stance *stances, int count)
 {
-    int innocent = 0;
-
-    while (innocent < count && !awaits_held_send(&stances[innocent])) innocent++;
-    if (innocent < count) {
-        char *report = describe(stances, count, "the program relies on sends being buffered, and is stuck without that",
-                                "\nPost the receives first, or use MPI_Sendrecv. From here on, sends are buffered.");
-        log_message("check: %s", report);
-        free(report);
-    }
+    held_sends_blame(stances, count, describe(stances, count, "", ""));
     begin_round(&(struct question){watch.sum.round + 1, .releases_sends = true});
 }
 

@@ -86,6 +86,7 @@ static int see_collective(const struct collective *collective)
         call->is_collective = false;
         if (collective->form != FORM_PERSISTENT) call->bytes = volume_of(collective);
     }
+    if (settings.check && is_users) collective_buffers_check(call, collective);
     if (settings.check) collectives_check(collective, is_users);
     return MPI_SUCCESS;
 }

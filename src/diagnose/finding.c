@@ -2,12 +2,20 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/settings.h"
 #include "diagnose/naming.h"
+#include "diagnose/site.h"
+#include "runtime/runtime.h"
 
+#include <pthread.h>
+#include <search.h>
 #include <stdarg.h>
 #include <string.h>
 
 enum { MOST_FINDINGS = 24, LINE_SIZE = 320 };
+
+/* A thread that calls MPI when it may not has no other lock. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 bool finding_is_new(enum finding_kind kind, uintptr_t site)
 {
@@ -16,32 +24,100 @@ bool finding_is_new(enum finding_kind kind, uintptr_t site)
         uintptr_t site;
     } told[MOST_FINDINGS];
     static int count;
+    int i = 0;
 
-    for (int i = 0; i < count; i++)
-        if (told[i].kind == kind && told[i].site == site) return false;
-    if (count == MOST_FINDINGS) return false;
-    told[count].kind = kind;
-    told[count++].site = site;
-    return true;
+    pthread_mutex_lock(&mutex);
+    while (i < count && (told[i].kind != kind || told[i].site != site)) i++;
+
+    bool is_new = i == count && count < MOST_FINDINGS;
+    if (is_new) {
+        told[count].kind = kind;
+        told[count++].site = site;
+    }
+    pthread_mutex_unlock(&mutex);
+    return is_new;
 }
 
-static char kept[MOST_FINDINGS][LINE_SIZE];
+struct description {
+    const char *call;
+    const void *site;
+    char *text;
+};
+
+static int by_call_and_site(const void *a, const void *b)
+{
+    return memcmp(a, b, offsetof(struct description, text));
+}
+
+const char *finding_place(const char *call, const void *site)
+{
+    static void *descriptions; /* a tree */
+    struct description key = {call, site, NULL};
+
+    pthread_mutex_lock(&mutex);
+
+    struct description **entry = tfind(&key, &descriptions, by_call_and_site);
+    key.text = entry ? (*entry)->text : site_describe(call, site);
+    if (!entry) tsearch(memory_duplicate(&key, sizeof key), &descriptions, by_call_and_site);
+    pthread_mutex_unlock(&mutex);
+    return key.text;
+}
+
+void finding_report(const char *format, ...)
+{
+    va_list arguments;
+    char *text;
+
+    va_start(arguments, format);
+    if (vasprintf(&text, format, arguments) < 0) text = memory_format("%s", format);
+    va_end(arguments);
+    if (settings.check == CHECK_FATAL) runtime_abort(EXIT_FAILURE, memory_format("check: %s", text));
+    log_message("check: %s", text);
+    free(text);
+}
+
+/* ---- Findings that wait for the end ---- */
+
+struct kept {
+    char text[LINE_SIZE - 1];
+    bool is_leak;
+};
+
+static struct kept kept[MOST_FINDINGS];
 static int kept_count;
+
+/* A mistake takes the last place from a leak, since only it can fail the job. */
+static void keep(bool is_leak, const char *format, va_list arguments)
+{
+    if (kept_count == MOST_FINDINGS && is_leak) return;
+    if (kept_count < MOST_FINDINGS) kept_count++;
+    kept[kept_count - 1].is_leak = is_leak;
+    vsnprintf(kept[kept_count - 1].text, sizeof kept->text, format, arguments);
+}
 
 void finding_keep(const char *format, ...)
 {
     va_list arguments;
 
-    if (kept_count == MOST_FINDINGS) return;
     va_start(arguments, format);
-    vsnprintf(kept[kept_count++], LINE_SIZE, format, arguments);
+    keep(false, format, arguments);
+    va_end(arguments);
+}
+
+void finding_keep_leak(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    keep(true, format, arguments);
     va_end(arguments);
 }
 
 struct digest {
     struct collection collection;
     int size, count, left_out;
-    char lines[MOST_FINDINGS][LINE_SIZE];
+    bool has_mistake;
+    char lines[MOST_FINDINGS][sizeof kept->text];
     bool *ranks; /* a row for each line */
 };
 
@@ -58,9 +134,11 @@ static void take(struct collection *collection, int rank, const void *piece, siz
 {
     struct digest *digest = CONTAINER_OF(collection, struct digest, collection);
 
-    for (const char *line = piece; length >= LINE_SIZE; line += LINE_SIZE, length -= LINE_SIZE) {
+    for (const struct kept *finding = piece; length >= sizeof *finding; finding++, length -= sizeof *finding) {
+        const char *line = finding->text;
         int index = 0;
-        while (index < digest->count && strncmp(digest->lines[index], line, LINE_SIZE - 1) != 0) index++;
+        digest->has_mistake |= !finding->is_leak;
+        while (index < digest->count && strncmp(digest->lines[index], line, sizeof finding->text - 1) != 0) index++;
         if (index == MOST_FINDINGS) {
             digest->left_out++;
             continue;
@@ -95,4 +173,6 @@ void findings_print_kept(const struct courier *courier)
     courier_collect(courier, &digest.collection);
     print_digest(&digest);
     free(digest.ranks);
+    if (digest.has_mistake && settings.check == CHECK_FATAL)
+        runtime_abort(EXIT_FAILURE, "check: the job fails, since WEFT_CHECK is fatal and not all findings are leaks");
 }

@@ -72,6 +72,7 @@ struct signature signature_of_prefix(const struct buffer *data, MPI_Count bytes)
         signature.hash = join(items, start_of_item(type, bytes % type->size)).hash;
     }
     signature.is_untyped = element == datatype_predefined(MPI_BYTE) || element == datatype_predefined(MPI_PACKED);
+    if (element && element->basic) signature.element = (int32_t)(uintptr_t)element->basic->handle;
     if (element && element->size && !*type->name)
         snprintf(signature.text, sizeof signature.text, "%" PRId64 " x %.32s", buffer_size(data) / element->size,
                  datatype_describe(element));

@@ -6,7 +6,8 @@
 struct signature {
     uint64_t hash;
     int64_t bytes;
-    int64_t is_untyped; /* MPI_BYTE and MPI_PACKED go with any type */
+    int32_t is_untyped; /* MPI_BYTE and MPI_PACKED go with any type */
+    int32_t element;    /* the handle of the one basic type in it, or 0 */
     char text[56];      /* such as "4 x MPI_INT" */
 };
 

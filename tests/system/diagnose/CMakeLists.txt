@@ -1,5 +1,5 @@
 # Unoptimised, so that each call keeps its own line.
-foreach(program crashes hangs mistakes timed)
+foreach(program crashes hangs mistakes misuses timed)
     add_executable(${program} ${program}.c)
     target_compile_options(${program} PRIVATE -g -O0)
     target_link_libraries(${program} PRIVATE mpi_abi Threads::Threads)
@@ -12,7 +12,11 @@ if(TARGET mpi_fortran)
 endif()
 target_compile_options(crashes PRIVATE -fno-sanitize=all -fno-stack-protector)
 
+# Its variables must lie where its debug information says, which a sanitizer's checks of the stack would change.
+target_compile_options(misuses PRIVATE -fno-sanitize=address)
+
 weft_scene_test(backtraces node)
+weft_scene_test(checks node)
 weft_scene_test(hangs node)
 weft_scene_test(reports ${WEFT_ROUTES})
 weft_scene_test(settings node)

@@ -4,6 +4,7 @@
 #include <stddef.h>
 
 static int numbers[16], results[16];
+static float reals[2];
 
 /* ---- Collectives, in which rank 2 differs ---- */
 
@@ -36,8 +37,8 @@ static void other_size(void)
 
 static void other_type(void)
 {
-    MPI_Gatherv(numbers, 1, rank == 2 ? MPI_FLOAT : MPI_INT, results, (int[]){1, 1, 1, 1}, (int[]){0, 1, 2, 3}, MPI_INT,
-                0, MPI_COMM_WORLD);
+    MPI_Gatherv(rank == 2 ? (void *)reals : numbers, 1, rank == 2 ? MPI_FLOAT : MPI_INT, results, (int[]){1, 1, 1, 1},
+                (int[]){0, 1, 2, 3}, MPI_INT, 0, MPI_COMM_WORLD);
 }
 
 /* ---- Mistakes after which the job goes on ---- */
@@ -45,7 +46,7 @@ static void other_type(void)
 static void mismatch_types(void)
 {
     if (rank == 0) MPI_Send(numbers, 2, MPI_INT, 3, 1, MPI_COMM_WORLD);
-    if (rank == 3) MPI_Recv(results, 2, MPI_FLOAT, 0, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE); /* @floats */
+    if (rank == 3) MPI_Recv(reals, 2, MPI_FLOAT, 0, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE); /* @floats */
 }
 
 static void change_send_buffer(void)

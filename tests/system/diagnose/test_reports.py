@@ -48,7 +48,7 @@ DISAGREEMENTS = {
 }
 
 FINDINGS = [
-    "rank 0 sent 2 x MPI_INT with MPI_Send and tag 1 on MPI_COMM_WORLD\n"
+    "rank 0 sent 2 x MPI_INT with tag 1 on MPI_COMM_WORLD, in MPI_Send at…\n"
     f"  rank 3 receives it as 2 x MPI_FLOAT, in MPI_Recv at {place('mistakes', 'floats')}",
     f"send buffer was changed in flight on rank 1\n…MPI_Isend at {place('mistakes', 'changed')}, and before MPI_Wait",
     f"overlap on rank 2\n…{place('mistakes', 'second')}…pending MPI_Irecv at {place('mistakes', 'first')}",

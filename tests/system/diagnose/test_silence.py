@@ -2,6 +2,7 @@
 
 import unittest
 
+from harness import BUILD
 from stage import STRICT, SceneTest, together
 
 RANKS = {
@@ -18,6 +19,8 @@ RANKS = {
     "mpi/pt2pt/threaded_messages": 2,
     "mpi/rma/rma_epochs": 4,
 }
+if (BUILD / "tests/mpi/fortran/fortran_sections").exists():
+    RANKS["mpi/fortran/fortran_sections"] = 3
 
 
 class Silence(SceneTest):
