@@ -14,7 +14,7 @@ struct object_view {
     uintptr_t start, size;
     Dwarf_Die type;
     const char *name;
-    bool is_pointed_to;
+    enum { VIEW_VARIABLE, VIEW_POINTEE, VIEW_ALLOCATABLE } kind;
 };
 
 struct comparison {
@@ -26,7 +26,8 @@ struct comparison {
 static char *describe_conflict(const struct object_view *object, const struct scalar *scalar, size_t offset,
                                const struct basic *basic)
 {
-    const char *lead = object->is_pointed_to ? "what " : "", *trail = object->is_pointed_to ? " points to" : "";
+    static const char *const leads[] = {"", "what ", "an element of "};
+    const char *lead = leads[object->kind], *trail = object->kind == VIEW_POINTEE ? " points to" : "";
     bool is_padding = scalar->kind == SCALAR_PADDING;
 
     return memory_format("The datatype has %s at byte %zu of %s`%.80s`%s, where the program has %s%s.", basic->name,
@@ -127,16 +128,19 @@ static bool view_through(const struct variable *variable, const struct frame *fr
     Dwarf_Die type = variable->type;
     uintptr_t place = variable_address(variable, frame);
 
-    if (!variable->is_visible || variable->base == ELSEWHERE || libdw.dwarf_tag(&type) != DW_TAG_pointer_type ||
-        place % sizeof place || (variable->base != AT_ADDRESS && (place < frame->sp || place >= frame->cfa)))
+    if (!variable->is_visible || variable->base == ELSEWHERE ||
+        (libdw.dwarf_tag(&type) != DW_TAG_pointer_type && !variable->is_allocatable) || place % sizeof place ||
+        (variable->base != AT_ADDRESS && (place < frame->sp || place >= frame->cfa)))
         return false;
 
     uintptr_t value = value_of(place), lowest = home->kind == HOME_BLOCK ? home->start : address;
     if (value < lowest || value > address || !declared_type_of(type, &type)) return false;
 
     size_t size = declared_size(type);
-    if (size > 1) *object = (struct object_view){address - (address - value) % size, size, type, variable->name, true};
-    return size > 1;
+    if (size <= 1) return false;
+    *object = (struct object_view){address - (address - value) % size, size, type, variable->name,
+                                   variable->is_allocatable ? VIEW_ALLOCATABLE : VIEW_POINTEE};
+    return true;
 }
 
 /* The views of an address through the pointers of the function that has called MPI, from `*index` on. */
@@ -146,7 +150,8 @@ static bool next_view(const struct homes *homes, const struct home *home, uintpt
     if (!homes->has_libdw || !homes->caller || home->kind == HOME_VARIABLE) return false;
 
     const struct scope *scope = scope_at(homes->caller->pc);
-    while (!scope->is_fortran && *index < scope->locals.count + scope->globals.count) {
+    if (scope->is_fortran && scope->is_optimised) return false;
+    while (*index < scope->locals.count + scope->globals.count) {
         int i = (*index)++, locals = scope->locals.count;
         const struct variable *variable = i < locals ? &scope->locals.items[i] : &scope->globals.items[i - locals];
         if (view_through(variable, homes->caller, home, address, object)) return true;
@@ -154,12 +159,14 @@ static bool next_view(const struct homes *homes, const struct home *home, uintpt
     return false;
 }
 
-/* Of two visible variables of one name, the source does not tell which is meant. */
-static bool is_given(const struct homes *homes, const char *call, const char *pointer)
+/* An allocatable array owns its memory. Of two pointers of one name, the source does not tell which is meant. */
+static bool is_given(const struct homes *homes, const char *call, const struct object_view *object)
 {
     struct scope *scope = scope_at(homes->caller->pc);
+    const char *pointer = object->name;
     int count = 0;
 
+    if (scope->is_fortran) return object->kind == VIEW_ALLOCATABLE;
     for (int i = 0; i < scope->locals.count; i++)
         count += scope->locals.items[i].is_visible && !strcmp(scope->locals.items[i].name, pointer);
     for (int i = 0; i < scope->globals.count; i++) count += !strcmp(scope->globals.items[i].name, pointer);
@@ -168,7 +175,7 @@ static bool is_given(const struct homes *homes, const char *call, const char *po
 
 static struct object_view view_of_variable(const struct home *home)
 {
-    return (struct object_view){home->start, home->end - home->start, home->type, home->name, false};
+    return (struct object_view){home->start, home->end - home->start, home->type, home->name, VIEW_VARIABLE};
 }
 
 char *buffer_type_conflict(const struct homes *homes, const struct home *home, const struct buffer *data,
@@ -179,7 +186,7 @@ char *buffer_type_conflict(const struct homes *homes, const struct home *home, c
     if (home->has_type) return compare(&object, data);
     for (int index = 0; next_view(homes, home, (uintptr_t)data->address, &index, &object);) {
         char *conflict = compare(&object, data);
-        if (conflict && is_given(homes, call, object.name)) return conflict;
+        if (conflict && is_given(homes, call, &object)) return conflict;
         free(conflict);
     }
     return NULL;
@@ -192,7 +199,7 @@ struct scalar memory_scalar(const struct homes *homes, const void *address, size
     bool is_known = home.has_type;
 
     for (int index = 0; !is_known && next_view(homes, &home, (uintptr_t)address, &index, &object);)
-        is_known = is_given(homes, call, object.name);
+        is_known = is_given(homes, call, &object);
     if (is_known) {
         struct scalar scalar = declared_scalar_at(object.type, (uintptr_t)address - object.start);
         if (scalar.is_whole || scalar.left >= bytes) return scalar;

@@ -16,7 +16,8 @@ struct header {
 
 enum { BEFORE_IS_USED = 1, IS_MAPPED = 2, FLAGS = 15, SMALLEST_CHUNK = 32, SMALLEST_MAPPING = 128 << 10 };
 
-/* A search takes a step for each chunk that it passes. A search earns some steps, so the mean cost has a bound. */
+/* A search takes a step for each chunk that it passes. Each attempt earns some steps, and none is made while they are
+ * owed, so the mean cost has a bound. */
 enum { STEPS_EARNED = 1 << 10, MOST_STEPS_SAVED = 1 << 22 };
 
 /* Other threads may be changing the chunks that are passed. */
@@ -53,10 +54,11 @@ static uintptr_t read_first_break(void)
  * read, since only that block keeps the heap from shrinking. */
 static bool search_main_heap(uintptr_t chunk, uintptr_t end, uintptr_t address, struct heap_block *block)
 {
-    static int steps = MOST_STEPS_SAVED;
+    static int64_t steps = MOST_STEPS_SAVED;
 
-    for (steps = MIN(steps + STEPS_EARNED, MOST_STEPS_SAVED); steps && chunk + sizeof(struct header) <= address;
-         steps--) {
+    steps = MIN(steps + STEPS_EARNED, MOST_STEPS_SAVED);
+    if (steps <= 0) return false;
+    for (; chunk + sizeof(struct header) <= address; steps--) {
         size_t size = size_word_at(chunk) & ~(size_t)BEFORE_IS_USED;
         if (size & FLAGS || size < SMALLEST_CHUNK || size > end - chunk) return false;
 

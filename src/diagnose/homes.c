@@ -43,7 +43,7 @@ static const struct variable *variable_at(const struct variables *list, const st
         if (found) return NULL;
         found = each;
     }
-    return found && found->is_visible ? found : NULL;
+    return found && found->is_visible && !found->is_allocatable ? found : NULL;
 }
 
 /* Fortran programs hand parts of one work array to routines that take them as other types. */

@@ -95,7 +95,8 @@ static void add_variable(struct variables *list, Dwarf_Die *die, const struct re
     struct variable variable = {libdw.dwarf_diename(die), .is_visible = is_visible};
 
     if (!variable.name || !locate(die, reading, &variable) || !declared_type_of(*die, &variable.type)) return;
-    variable.size = declared_size(variable.type);
+    variable.is_allocatable = libdw.dwarf_attr(&variable.type, DW_AT_allocated, &(Dwarf_Attribute){0});
+    variable.size = variable.is_allocatable ? sizeof(void *) : declared_size(variable.type);
     if (!variable.size) return;
     list->items = memory_grow(list->items, list->count, sizeof variable);
     list->items[list->count++] = variable;
@@ -110,7 +111,7 @@ uintptr_t variable_address(const struct variable *variable, const struct frame *
 
 /* ---- Units ---- */
 
-/* A function may be nested in another, as that of a parallel region is. */
+/* A function may be nested in another, as that of a parallel region is, or in a class there, as a lambda is. */
 static void read_unit(struct unit *unit, Dwarf_Die *parent, bool is_global)
 {
     Dwarf_Die child;
@@ -124,7 +125,9 @@ static void read_unit(struct unit *unit, Dwarf_Die *parent, bool is_global)
             unit->functions = memory_grow(unit->functions, unit->function_count, sizeof child);
             unit->functions[unit->function_count++] = child;
         }
-        if (tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block)
+        bool is_local_class = !is_global && (tag == DW_TAG_structure_type || tag == DW_TAG_class_type);
+        if (is_local_class || tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_subprogram ||
+            tag == DW_TAG_lexical_block)
             read_unit(unit, &child, is_global && tag == DW_TAG_namespace);
     }
 }

@@ -9,7 +9,8 @@ struct variable {
     size_t size;
     enum { AT_ADDRESS, AT_CFA, AT_SP, AT_FP, ELSEWHERE /* an `extern` declaration */ } base;
     uintptr_t offset;
-    bool is_visible; /* otherwise it is of another block of the function, and may share its memory */
+    bool is_allocatable; /* a Fortran array: its descriptor, of which only the first word, the address, counts */
+    bool is_visible;     /* otherwise it is of another block of the function, and may share its memory */
 };
 
 struct variables {

@@ -3,6 +3,7 @@ import unittest
 from stage import STRICT, SceneTest, place, together
 
 MISUSES = "system/diagnose/misuses"
+FORTRAN = "system/diagnose/fortran_misuses"
 FATAL = STRICT | {"WEFT_CHECK": " Fatal "}
 
 
@@ -63,6 +64,16 @@ class Checks(SceneTest):
                 self.assert_says(result.stderr, *FINDINGS[scene])
                 self.assertEqual(result.stderr.count("weft: "), len(FINDINGS[scene]), result.stderr)
                 self.assertEqual((result.returncode, result.stdout), (0, "finished\n"))
+
+    def test_fortran(self):
+        found = self.play(FORTRAN, ranks=1, env=STRICT).stderr
+        self.assert_says(
+            found,
+            "MPI_Bcast at fortran_misuses.f90:…\n  That takes 20 bytes, but `few` has 16.",
+            "MPI_INTEGER at byte 0 of `long`, where the program has integer(kind=8)",
+            "MPI_REAL at byte 0 of an element of `field`, where the program has real(kind=8)",
+        )
+        self.assertEqual(found.count("weft: "), 3, found)
 
     def test_any_finding_but_a_leak_is_fatal(self):
         outcomes = {

@@ -2,12 +2,12 @@
 
 import unittest
 
-from harness import BUILD
 from stage import STRICT, SceneTest, together
 
 RANKS = {
     "mpi/coll/collectives intracommunicators intercommunicators graph_neighbours many_are_pending_at_once": 3,
     "mpi/files/file_access": 4,
+    "mpi/fortran/fortran_sections": 3,
     "mpi/mpe/mpe_utilities": 5,
     "mpi/objects/communicators": 5,
     "mpi/objects/dynamic_processes": 3,
@@ -19,8 +19,6 @@ RANKS = {
     "mpi/pt2pt/threaded_messages": 2,
     "mpi/rma/rma_epochs": 4,
 }
-if (BUILD / "tests/mpi/fortran/fortran_sections").exists():
-    RANKS["mpi/fortran/fortran_sections"] = 3
 
 
 class Silence(SceneTest):
