@@ -3,7 +3,7 @@
 include(CMakePackageConfigHelpers)
 
 install(TARGETS mpi_abi EXPORT Weft DESTINATION lib)
-install(FILES ${PROJECT_BINARY_DIR}/include/mpi.h DESTINATION include)
+install(FILES ${PROJECT_BINARY_DIR}/include/mpi.h ${PROJECT_BINARY_DIR}/include/mpi-ext.h DESTINATION include)
 
 install(EXPORT Weft NAMESPACE Weft:: FILE WeftConfig.cmake DESTINATION lib/cmake/Weft)
 write_basic_package_version_file(WeftConfigVersion.cmake COMPATIBILITY SameMajorVersion)

@@ -1,6 +1,6 @@
 # libmpi_abi: the rooms of src, and the header and entry points that are generated from the table of procedures.
 
-set(rooms base runtime runtime/pmi runtime/pmix object datatype shm ofi core coll comm rma io diagnose api)
+set(rooms base runtime runtime/pmi runtime/pmix object datatype shm ofi core coll comm rma io diagnose recovery api)
 list(TRANSFORM rooms REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0/*.c" OUTPUT_VARIABLE patterns)
 file(GLOB library_sources CONFIGURE_DEPENDS ${patterns})
 file(GLOB api_sources ${PROJECT_SOURCE_DIR}/src/api/*.c)
@@ -21,6 +21,8 @@ add_custom_command(
             ${PROJECT_SOURCE_DIR}/include/mpi.h.in ${api_sources}
     COMMENT "Generating mpi.h and the C entry points")
 add_custom_target(weft_generated DEPENDS ${WEFT_GENERATED}/c.stamp)
+
+configure_file(include/mpi-ext.h include/mpi-ext.h COPYONLY)
 
 # What any code that includes the library's own headers needs.
 add_library(weft_internal INTERFACE)

@@ -62,7 +62,7 @@ class Entry:
 
     @property
     def name(self) -> str:
-        return "_".join(filter(None, ("fortran", self.form.name[4:].lower(), self.variant)))
+        return "_".join(filter(None, ("fortran", self.form.bare_name.lower(), self.variant)))
 
     @property
     def dialect(self) -> str:
@@ -213,7 +213,7 @@ def in_two_parts(head: str, name: str, first: list[str], rest: list[str], argume
 
 
 def c_function(form: Form) -> str:
-    procedure, name = form.procedure, form.name[4:]
+    procedure, name = form.procedure, form.bare_name
     parameters = procedure.c_parameters(form.large)
     names = [p.name for p in parameters]
     own = f"weft.{name}({', '.join(names)})"
@@ -303,7 +303,8 @@ def main(root: Path, output: Path) -> None:
     for name, attribute, chosen in (("hot", "__attribute__((flatten))", hot), ("cold", "", cold)):
         head = f'{BANNER}#include "abi/shortcut.h"\n\n#define ENTRY {attribute}\n\n'
         write_if_changed(output / f"{name}_entries.c", head + "\n".join(chosen))
-    write_if_changed(output / "c_functions.def", BANNER + "".join(f"FUNCTION({form.name[4:]})\n" for form in forms))
+    listed = (f"FUNCTION({form.bare_name}, P{form.name})\n" for form in forms)
+    write_if_changed(output / "c_functions.def", BANNER + "".join(listed))
     write_if_changed(output / "fortran_functions.def", BANNER + "".join(f'"{name}",\n' for name in targets))
     callbacks = [p for p in read_table(root) if "callback" in p.flags]
     write_if_changed(output / "callbacks.def", BANNER + "".join(map(callback_row, callbacks)))

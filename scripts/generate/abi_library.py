@@ -24,7 +24,8 @@ def address(value: str) -> str:
 
 def constant(family: str, name: str, c: str, fortran: str) -> str:
     value = f"(intptr_t){c}" if is_symbol(c) else f"(unsigned){c}" if family in HANDLES else f"(int){c}"
-    return f"    {{FAMILY_{family.upper()}, (intptr_t)MPI_{name}, {value}, (int){fortran}}},"
+    wefts = name if name.startswith("MPIX_") else f"MPI_{name}"
+    return f"    {{FAMILY_{family.upper()}, (intptr_t){wefts}, {value}, (int){fortran}}},"
 
 
 def definitions(abi: dict[str, Section], title: str) -> Iterator[str]:
@@ -65,7 +66,8 @@ def f08_names(abi: dict[str, Section], form: Form, entries: list[Entry]) -> Iter
         wanted = "f08ts" if "<ts>" in pattern and form.has_buffer else "f08"
         entry = next((entry for entry in entries if entry.variant == wanted), entries[0])
         if form.in_f08 and form.large == (kind == "large"):
-            yield pattern.replace("<name>", form.procedure.name.lower()).replace("<ts>", wanted[3:]), entry.name
+            name = pattern.replace("<name>", form.procedure.name.lower()).replace("<ts>", wanted[3:])
+            yield name.replace("mpi", "mpix", 1) if "extension" in form.procedure.flags else name, entry.name
 
 
 def aliases(abi: dict[str, Section], root: Path, bindings: Bindings) -> Iterator[tuple[str, str]]:

@@ -2,7 +2,8 @@
 
 A table is a run of `[section] entry entry ...`. An entry is `name` or `name=value`, and a value may have parts, as in
 `C/Fortran/mpi_f08`, of which a missing one is like the one before. A name stands for several with `{a,b}`, `<handle>`
-(each kind of handle) or `<rank>` (each rank of an array). Constants are written without their MPI_.
+(each kind of handle) or `<rank>` (each rank of an array). Constants are written without their MPI_, but
+with an MPIX_. Of two that are the same in Weft, the later is what programs are given.
 
     [title]         what messages call the ABI
     [libraries]     the files that the translation stands in for; `*` is any text

@@ -218,7 +218,8 @@ def main(root: Path, output: Path) -> None:
     entries = [entry_point(p, large) for p in table for large in p.forms if p.shared_body or p.body(large) in written]
     includes = '#pragma once\n#include "base/integers.h"\n#include <mpi.h>\n#include <stdbool.h>\n\n'
     write_if_changed(output / "bodies.h", BANNER + includes + "".join(prototypes))
-    write_if_changed(output / "procedures.def", BANNER + "".join(f"PROCEDURE({p.name})\n" for p in table))
+    numbered = (f'PROCEDURE({p.name}, "{p.c_name(False)}")\n' for p in table)
+    write_if_changed(output / "procedures.def", BANNER + "".join(numbered))
     write_if_changed(output / "entries.c", BANNER + ENTRY_INCLUDES + "".join(entries))
 
 

@@ -32,6 +32,10 @@ class Form:
         return self.procedure.c_name(self.large)
 
     @property
+    def bare_name(self) -> str:
+        return self.name.partition("_")[2]
+
+    @property
     def parameters(self) -> list[Parameter]:
         """Those of Fortran, but for ierror."""
         return [p for p in self.procedure.c_parameters(self.large) if "c_only" not in p.marks]
@@ -89,7 +93,7 @@ def in_fortran(name: str, kind: str, value: int) -> Constant:
 
 
 def read_constants(header: str) -> list[Constant]:
-    found = re.findall(r"^#define (MPI_(?!T_)\w+) \(?(?:\(MPI_(\w+)\))?(-?\w+)\)?$", header, re.MULTILINE)
+    found = re.findall(r"^#define (MPIX?_(?!T_)\w+) \(?(?:\(MPI_(\w+)\))?(-?\w+)\)?$", header, re.MULTILINE)
     return [in_fortran(name, kind or "int", int(value, 0)) for name, kind, value in found]
 
 

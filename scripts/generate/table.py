@@ -22,6 +22,7 @@ The types count, disp and span are wider in the `_c` form (see WIDTHS). A proced
     knows_form    its body takes a last argument that says whether the `_c` form was called
     two_bodies    the `_c` form has a body of its own
     beyond_abi    is not part of the standard ABI
+    extension     is not part of the standard, and so is named MPIX_
     no_c, no_fortran, no_f08
 """
 
@@ -98,7 +99,7 @@ class Procedure:
         return (False, True) if widens else (False,)
 
     def c_name(self, large: bool) -> str:
-        return f"MPI_{self.name}{'_c' if large else ''}"
+        return f"MPI{'X' * ('extension' in self.flags)}_{self.name}{'_c' if large else ''}"
 
     def body(self, large: bool) -> str:
         """The hand-written C function that does the work."""

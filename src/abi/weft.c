@@ -39,7 +39,7 @@ void refuse_extension(const char *name)
 __attribute__((constructor)) static void load_c(void)
 {
     static const char *const names[] = {
-#define FUNCTION(name) "PMPI_" #name,
+#define FUNCTION(name, symbol) #symbol,
 #include "abi/c_functions.def"
 #undef FUNCTION
     };

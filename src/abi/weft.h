@@ -8,7 +8,7 @@
 #pragma GCC visibility push(hidden)
 
 extern struct weft_functions {
-#define FUNCTION(name) __typeof__(PMPI_##name) *name;
+#define FUNCTION(name, symbol) __typeof__(symbol) *name;
 #include "abi/c_functions.def"
 #undef FUNCTION
 } weft;

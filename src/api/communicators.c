@@ -105,6 +105,7 @@ int api_comm_create_group(MPI_Comm handle, MPI_Group group_handle, int tag, MPI_
 
     if (!err) err = check_subgroup(comm, group_handle, &group);
     if (!err) err = check_tag(tag);
+    if (!err) err = comm->cuts[CHANNEL_USER];
     if (!err && group->rank != MPI_UNDEFINED) err = comm_from_group(group, hash_add(comm->lineage, tag), &made);
     if (made) holder_set_errhandler(&made->holder, comm->holder.errhandler);
     *result = comm_handle(made);
@@ -166,15 +167,18 @@ static int join_groups(struct group *local, int local_leader, struct group *remo
     struct comm *comm;
     int err = check_member(local, local_leader, "local_leader");
 
-    if (!err) err = comm_from_group(local, label, &comm);
     if (err) return err;
+    err = comm_from_group(local, label, &comm);
     if (local->rank == local_leader) {
         leader.error = check_member(remote, remote_leader, "remote_leader");
         if (!leader.error && group_overlap(remote, local))
             leader.error = error_new(MPI_ERR_GROUP, "local_group and remote_group overlap");
         if (!leader.error) leader.line = meeting_with(group_process(remote, remote_leader), label);
     }
-    err = intercomm_create(comm, &leader, made);
+    if (!err)
+        err = intercomm_create(comm, &leader, made);
+    else if (leader.line.comm)
+        intercomm_decline(&leader.line);
     object_release(leader.line.comm);
     object_release(comm);
     return err;
@@ -228,6 +232,7 @@ int api_intercomm_merge(MPI_Comm handle, int high, MPI_Comm *result)
     return err;
 }
 
+/* A communicator that has lost a member, or is revoked, is freed in spite of the error. */
 static int release(MPI_Comm *handle, int (*conclude)(struct comm *))
 {
     struct comm *comm;
@@ -238,12 +243,13 @@ static int release(MPI_Comm *handle, int (*conclude)(struct comm *))
         return error_new(MPI_ERR_COMM, "comm is %s, which cannot be freed",
                          *handle == MPI_COMM_WORLD ? "MPI_COMM_WORLD" : "MPI_COMM_SELF");
     err = attributes_delete_all(&comm->holder.object, &comm->holder.attributes);
-    if (!err && conclude) err = conclude(comm);
     if (err) return err;
+    if (conclude) err = api_blame(&comm->holder, conclude(comm));
+    if (err && !comm->collective_failure) return err;
     if (comm == parent_comm) parent_comm = NULL;
     object_take_back(comm);
     *handle = MPI_COMM_NULL;
-    return MPI_SUCCESS;
+    return err;
 }
 
 int api_comm_free(MPI_Comm *handle)

@@ -1,5 +1,6 @@
 /* The waits, the tests, and the status queries that leave a request alone. Each of the four shapes (one, any, some and
  * all) is written once for the three. */
+#include "api/error_codes.h"
 #include "api/pt2pt.h"
 #include "core/status.h"
 
@@ -51,6 +52,11 @@ static ALWAYS_INLINE enum request_state state_of(MPI_Request handle)
 #define TEST_FOR(count, handles) \
     DEVICE_TEST_FOR(.requests = (struct request *const *)(handles), .request_count = (count))
 
+static ALWAYS_INLINE bool is_interrupted(MPI_Request handle)
+{
+    return state_of(handle) == REQUEST_PENDING && request_is_interrupted((struct request *)handle);
+}
+
 static struct waiter waiter_for(int count, const MPI_Request handles[])
 {
     return (struct waiter){.requests = (struct request *const *)handles, .request_count = count};
@@ -77,6 +83,14 @@ static NOINLINE int report(struct request *request, MPI_Status *status)
 static struct holder *holder_of(const struct request *request)
 {
     return request->partner.comm ? &request->partner.comm->holder : NULL;
+}
+
+/* What the user is told of a request that stays pending. */
+static COLD int leave_pending(MPI_Request handle, struct holder **culprit)
+{
+    if (!is_interrupted(handle)) return MPI_ERR_PENDING;
+    if (!*culprit) *culprit = object_retain(holder_of((struct request *)handle));
+    return request_interruption((struct request *)handle);
 }
 
 /* Tells the user of a request that is not pending, and unless peeking retires it. `*culprit` becomes a reference to
@@ -108,6 +122,14 @@ static COLD int blame(struct holder *culprit, int err)
     return err;
 }
 
+static COLD int interrupt(MPI_Request handle)
+{
+    struct holder *culprit = NULL;
+    int err = leave_pending(handle, &culprit);
+
+    return blame(culprit, err);
+}
+
 static ALWAYS_INLINE int conclude_one(MPI_Request *handle, MPI_Status *status, enum manner manner)
 {
     struct holder *culprit = NULL;
@@ -130,15 +152,15 @@ static COLD void note_error(struct batch *batch, int err)
 {
     for (int i = 0; batch->statuses && !batch->first_error && i < batch->count; i++)
         batch->statuses[i].MPI_ERROR = MPI_SUCCESS;
-    if (batch->statuses) batch->statuses[batch->count].MPI_ERROR = err;
+    if (batch->statuses) batch->statuses[batch->count].MPI_ERROR = error_code_for_program(err);
     if (!batch->first_error) batch->first_error = err;
 }
 
 static ALWAYS_INLINE void conclude_next(struct batch *batch, MPI_Request *handle, enum manner manner)
 {
     MPI_Status *status = batch->statuses ? &batch->statuses[batch->count] : NULL;
-    int err =
-        state_of(*handle) == REQUEST_PENDING ? MPI_ERR_PENDING : conclude(handle, status, manner, &batch->culprit);
+    int err = state_of(*handle) == REQUEST_PENDING ? leave_pending(*handle, &batch->culprit)
+                                                   : conclude(handle, status, manner, &batch->culprit);
 
     if (unlikely(err || batch->first_error)) note_error(batch, err);
     batch->count++;
@@ -164,12 +186,13 @@ static ALWAYS_INLINE int complete_one(MPI_Request *handle, int *flag, MPI_Status
     if (err) return err;
     if (state_of(*handle) == REQUEST_PENDING) {
         if (manner == WAITING)
-            device_wait((struct request *)*handle);
+            device_wait_unless_interrupted((struct request *)*handle);
         else
             TEST_FOR(1, handle);
     }
     *flag = state_of(*handle) != REQUEST_PENDING;
-    return *flag ? conclude_one(handle, status, manner) : MPI_SUCCESS;
+    if (*flag) return conclude_one(handle, status, manner);
+    return unlikely(is_interrupted(*handle)) ? interrupt(*handle) : MPI_SUCCESS;
 }
 
 int api_wait(MPI_Request *request, MPI_Status *status)
@@ -203,6 +226,15 @@ static int first_complete(int count, const MPI_Request handles[])
     return verdict;
 }
 
+static int first_interrupted(int count, const MPI_Request handles[])
+{
+    if (likely(!device_expects_deaths())) return NONE_YET;
+    for (int i = 0; i < count; i++)
+        if (is_interrupted(handles[i])) return i;
+    return NONE_YET;
+}
+
+/* As first_complete, but without one that is complete it may give one that is interrupted. */
 static int await_first(int count, const MPI_Request handles[], enum manner manner)
 {
     struct waiter waiter = waiter_for(count, handles);
@@ -214,6 +246,7 @@ static int await_first(int count, const MPI_Request handles[], enum manner manne
         else
             TEST_FOR(count, handles);
         first = first_complete(count, handles);
+        if (first == NONE_YET) first = first_interrupted(count, handles);
     }
     return first;
 }
@@ -224,8 +257,10 @@ static int complete_any(int count, MPI_Request handles[], int *index, int *flag,
     if (err) return err;
 
     int first = await_first(count, handles, manner);
-    *flag = first != NONE_YET;
+    bool is_pending = first == NONE_YET || (first >= 0 && state_of(handles[first]) == REQUEST_PENDING);
+    *flag = !is_pending;
     *index = first >= 0 ? first : MPI_UNDEFINED;
+    if (is_pending) return first == NONE_YET ? MPI_SUCCESS : interrupt(handles[first]);
     if (first == MPI_UNDEFINED) set_empty(status);
     return first >= 0 ? conclude_one(&handles[first], status, manner) : MPI_SUCCESS;
 }
@@ -243,7 +278,7 @@ static int complete_some(int count, MPI_Request handles[], int *outcount, int in
     int first = await_first(count, handles, manner);
     struct batch batch = {.statuses = statuses};
     for (int i = first; i >= 0 && i < count; i++) {
-        if (state_of(handles[i]) != REQUEST_COMPLETE) continue;
+        if (state_of(handles[i]) != REQUEST_COMPLETE && !is_interrupted(handles[i])) continue;
         indices[batch.count] = i;
         conclude_next(&batch, &handles[i], manner);
     }
@@ -299,8 +334,20 @@ static int test_all(int count, MPI_Request handles[], int *flag, MPI_Status stat
     if (err) return err;
     if (any_pending(count, handles)) TEST_FOR(count, handles);
     *flag = !any_pending(count, handles);
-    for (int i = 0; i < count && *flag; i++) conclude_next(&batch, &handles[i], manner);
+
+    bool concludes = *flag || first_interrupted(count, handles) != NONE_YET;
+    for (int i = 0; i < count && concludes; i++) conclude_next(&batch, &handles[i], manner);
     return batch.first_error ? fail_batch(&batch) : MPI_SUCCESS;
+}
+
+/* Once a peer is lost or a communicator revoked, a request may never complete, unless it has been cut short too. */
+static COLD bool is_hopeless(const struct request *request, int earlier_error)
+{
+    int error_class = error_class_of(earlier_error);
+
+    if (request->partner.comm && request->partner.comm->cuts[CHANNEL_USER]) return false;
+    return error_class == MPIX_ERR_PROC_FAILED || error_class == MPIX_ERR_PROC_FAILED_PENDING ||
+           error_class == MPIX_ERR_REVOKED;
 }
 
 int api_waitall(int count, MPI_Request requests[], MPI_Status statuses[])
@@ -310,9 +357,11 @@ int api_waitall(int count, MPI_Request requests[], MPI_Status statuses[])
 
     if (err) return err;
     for (int i = 0; i < count; i++) {
-        /* Once a peer is lost, the rest may never complete. */
-        bool hopeless = unlikely(batch.first_error) && error_class_of(batch.first_error) == MPI_ERR_PROC_ABORTED;
-        if (state_of(requests[i]) == REQUEST_PENDING && !hopeless) device_wait((struct request *)requests[i]);
+        struct request *request = (struct request *)requests[i];
+
+        if (state_of(requests[i]) == REQUEST_PENDING &&
+            !(unlikely(batch.first_error) && is_hopeless(request, batch.first_error)))
+            device_wait_unless_interrupted(request);
         conclude_next(&batch, &requests[i], WAITING);
     }
     return unlikely(batch.first_error) ? fail_batch(&batch) : MPI_SUCCESS;

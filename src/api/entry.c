@@ -7,7 +7,7 @@
 _Static_assert((int)PROCEDURES <= (int)CALL_KINDS, "the profile needs a row for each procedure");
 
 static const char *const procedure_names[] = {
-#define PROCEDURE(name) "MPI_" #name,
+#define PROCEDURE(name, text) text,
 #include "api/procedures.def"
 #undef PROCEDURE
 };

@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 
 enum procedure {
-#define PROCEDURE(name) PROCEDURE_##name,
+#define PROCEDURE(name, text) PROCEDURE_##name,
 #include "api/procedures.def"
 #undef PROCEDURE
     PROCEDURES

@@ -2,6 +2,7 @@
 
 #include "api/check.h"
 #include "base/memory.h"
+#include "base/settings.h"
 #include "base/slots.h"
 
 #include <stdio.h>
@@ -38,6 +39,16 @@ int error_code_class(int code)
     const struct added *added = find_added(code);
 
     return added ? added->error_class : error_class_of(code);
+}
+
+int error_code_for_program(int code)
+{
+    int error_class = error_class_of(code);
+    bool is_bare = error_class == MPIX_ERR_PROC_FAILED
+                       ? settings.keep_going
+                       : error_class == MPIX_ERR_PROC_FAILED_PENDING || error_class == MPIX_ERR_REVOKED;
+
+    return is_bare ? error_class : code;
 }
 
 static int describe(int code, char *text, size_t capacity)

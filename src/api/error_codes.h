@@ -11,3 +11,7 @@ int error_code_class(int code);
 
 /* Writes the text of any number, and returns its length. */
 int error_code_describe(int code, char text[MPI_MAX_ERROR_STRING]);
+
+/* What the program is given for one of the library's codes. Programs written for ULFM compare its errors with their
+ * classes, so those lose their stories. */
+int error_code_for_program(int code);

@@ -5,6 +5,7 @@
 /* With a `handle`, a message that is found is claimed. */
 static bool look(const struct partner *from, MPI_Message *handle, MPI_Status *status)
 {
+    if (unlikely(partner_cut(from))) return false;
     if (from->rank == MPI_PROC_NULL) {
         status_set(status, MPI_PROC_NULL, MPI_ANY_TAG, 0);
         if (handle) *handle = MPI_MESSAGE_NO_PROC;
@@ -18,11 +19,6 @@ static bool look(const struct partner *from, MPI_Message *handle, MPI_Status *st
     return true;
 }
 
-static int lost_source(const struct partner *from)
-{
-    return from->rank < 0 ? MPI_SUCCESS : device_lost(from->comm->lane, group_process(from->comm->remote, from->rank));
-}
-
 static int probe(int source, int tag, MPI_Comm comm, MPI_Message *message, MPI_Status *status)
 {
     struct partner from;
@@ -30,7 +26,7 @@ static int probe(int source, int tag, MPI_Comm comm, MPI_Message *message, MPI_S
     struct waiter waiter = {.purpose = "a message", .comm = from.comm, .rank = source, .probe = &from};
 
     while (!err && !look(&from, message, status)) {
-        err = lost_source(&from);
+        err = device_probe_failure(&from);
         device_block(&waiter);
     }
     return err;
@@ -46,7 +42,7 @@ static int probe_once(int source, int tag, MPI_Comm comm, int *flag, MPI_Message
         DEVICE_TEST_FOR(.comm = from.comm, .rank = source, .probe = &from);
         *flag = look(&from, message, status);
     }
-    return *flag ? MPI_SUCCESS : lost_source(&from);
+    return *flag ? MPI_SUCCESS : device_probe_failure(&from);
 }
 
 int api_probe(int source, int tag, MPI_Comm comm, MPI_Status *status)

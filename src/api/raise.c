@@ -71,7 +71,7 @@ static _Noreturn void abort_with(const char *call, int code)
 
     /* A peer's sockets close before its launcher hears of its death, which is the cause that the user needs. */
     if (error_class == MPI_ERR_PROC_ABORTED) nanosleep(&(struct timespec){.tv_nsec = LAUNCHERS_HEAD_START}, NULL);
-    runtime_abort(error_class > 0 && error_class <= MPI_ERR_ABI ? error_class : 1,
+    runtime_abort(error_is_class(error_class) ? error_class : 1,
                   site_add_callers(error_story(code) ? text : memory_format("%s: %s", call, text)));
 }
 
@@ -81,8 +81,9 @@ int errhandler_invoke(struct errhandler *errhandler, struct holder *holder, cons
     void *no_holder = errhandler->serves == OBJECT_SESSION ? (void *)MPI_SESSION_NULL : (void *)MPI_COMM_NULL;
     void *handle = holder ? object_handle(&holder->object) : no_holder;
 
-    if (errhandler == errhandler_predefined(MPI_ERRORS_RETURN)) return code;
+    if (errhandler == errhandler_predefined(MPI_ERRORS_RETURN)) return error_code_for_program(code);
     if (!function) abort_with(call, code);
+    code = error_code_for_program(code);
 
     bool lent = holder && object_lend(&holder->object);
     if (errhandler->language == LANGUAGE_C) {

@@ -30,6 +30,11 @@ static int destroy_exchange(struct request *whole)
     return MPI_SUCCESS;
 }
 
+static struct request *receiving_half(const struct request *whole)
+{
+    return ((const struct exchange *)whole->owner)->receive;
+}
+
 static void follow(struct request *whole, struct request *half)
 {
     half->owner = whole;
@@ -42,7 +47,7 @@ static void follow(struct request *whole, struct request *half)
 static struct request *start_exchange(const struct side *send, const struct side *receive, void *copy)
 {
     static const struct request_class exchange_class = {"send and receive", .destroy = destroy_exchange,
-                                                        .keeps_to_lane = true};
+                                                        .keeps_to_lane = true, .receive_of = receiving_half};
     struct request *whole = request_new(&exchange_class, send->partner.comm);
     struct exchange *exchange = whole->owner = NEW(struct exchange);
 

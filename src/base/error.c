@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* A code is `story * CLASS_SPAN + class`. Stories start above MPI_T's return codes and end at MPI_ERR_LASTCODE. */
-enum { CLASS_SPAN = 64, FIRST_STORY = 16, STORIES = (MPI_ERR_LASTCODE + 1) / CLASS_SPAN - FIRST_STORY };
+enum { CLASS_SPAN = 72, FIRST_STORY = 15, STORIES = (MPI_ERR_LASTCODE + 1) / CLASS_SPAN - FIRST_STORY };
 
 static struct story {
     int code;
@@ -35,15 +35,21 @@ int error_add_context(int code, const char *context)
     return story ? error_record(error_class_of(code), "%s: %s", context, story) : code;
 }
 
+bool error_is_class(int number)
+{
+    return (number > MPI_SUCCESS && number <= MPI_ERR_ABI) || number == MPIX_ERR_PROC_FAILED_PENDING ||
+           number == MPIX_ERR_REVOKED;
+}
+
 int error_class_of(int code)
 {
     if (code >= MPI_T_ERR_CANNOT_INIT && code <= MPI_T_ERR_PVAR_NO_ATOMIC) return code;
-    if (code >= MPI_SUCCESS && code <= MPI_ERR_ABI) return code;
+    if (code == MPI_SUCCESS || error_is_class(code)) return code;
     if (code == MPI_ERR_LASTCODE) return code;
 
     int error_class = code % CLASS_SPAN;
     if (code < FIRST_STORY * CLASS_SPAN || code > MPI_ERR_LASTCODE) return MPI_UNDEFINED;
-    return error_class > MPI_SUCCESS && error_class <= MPI_ERR_ABI ? error_class : MPI_UNDEFINED;
+    return error_is_class(error_class) ? error_class : MPI_UNDEFINED;
 }
 
 const char *error_story(int code)

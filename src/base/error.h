@@ -1,10 +1,11 @@
 /* Error values. Functions that can fail return MPI_SUCCESS or an MPI error code, and a code made here carries its
- * story: what was wrong, with which value, and on a second line the cure. The newest 240 stories are kept. */
+ * story: what was wrong, with which value, and on a second line the cure. The newest 212 stories are kept. */
 #pragma once
 
 #include "base/compiler.h"
 
 #include <mpi.h>
+#include <stdbool.h>
 
 COLD PRINTF_LIKE(2) int error_record(int error_class, const char *format, ...);
 
@@ -19,6 +20,9 @@ static inline int error_nonzero(int code)
 
 /* Puts "`context`: " before the story of `code`, and returns the code that tells the longer one. */
 COLD int error_add_context(int code, const char *context);
+
+/* Whether it is a predefined class of an error, other than MPI_T's. */
+bool error_is_class(int number);
 
 /* The class of one of the library's own codes, or MPI_UNDEFINED for any other number. */
 int error_class_of(int code);

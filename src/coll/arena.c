@@ -1,6 +1,8 @@
 /* The slow ways of an arena: long waits, and failures. */
 #include "coll/arena.h"
 
+#include "base/error.h"
+#include "base/memory.h"
 #include "coll/coll.h"
 #include "coll/state.h"
 
@@ -10,6 +12,8 @@ void arena_give_up(struct arena *arena, int err)
     if (arena->lost) return;
     arena->lost = err;
     memset(arena->comm->coll->is_direct, 0, sizeof arena->comm->coll->is_direct);
+    coll_note_failure(arena->comm, err);
+    if (error_class_of(err) == MPIX_ERR_REVOKED) return; /* the mates will hear of that, and not take it for a death */
     atomic_store_explicit(&arena->own->gave_up, true, memory_order_release);
     arena_wake_mates(arena);
 }
@@ -26,13 +30,21 @@ void arena_block(struct arena *arena, const struct mate *mate, const _Atomic uin
 
         /* What a mate did before it stopped still counts, so the counter is read last. */
         bool gave_up = atomic_load_explicit(&mate->desk->gave_up, memory_order_acquire);
-        int err = device_lost(arena->comm->lane, mate->process);
+        int cut = arena->comm->cuts[CHANNEL_COLLECTIVE],
+            err = cut ? cut : device_lost(arena->comm->lane, mate->process);
         if (atomic_load_explicit(counter, memory_order_acquire) >= turn) return;
         if (unlikely(err || gave_up)) {
             arena_give_up(arena, err ? err : error_passed_on(waiter.rank));
             return;
         }
     }
+}
+
+/* The rest of the collective writes where nobody reads. */
+static COLD void leave_desk(struct arena *arena)
+{
+    if (arena->own != arena_desk(arena, arena->rank)) return;
+    arena->own = memory_resize_sparse(NULL, 0, arena->desk_bytes);
 }
 
 void arena_wait_until_finished(struct arena *arena, uint64_t turn)
@@ -48,6 +60,7 @@ void arena_wait_until_finished(struct arena *arena, uint64_t turn)
         least = MIN(least, reached);
     }
     arena->all_finished = least;
+    if (unlikely(arena->lost)) leave_desk(arena);
 }
 
 void arena_note_mismatch(struct arena *arena, int rank, MPI_Count sent, MPI_Count expected)

@@ -5,7 +5,8 @@
  * that are neighbours in the trees of branches.h.
  *
  * A rank that misses some data, because a process was lost, gives up for good. It posts nothing that depends on that
- * data and begins no other collective there, and a mate that waits for it gives up too. */
+ * data and begins no other collective there, and a mate that waits for it gives up too. So does one whose
+ * communicator's collectives are cut. */
 #pragma once
 
 #include "coll/run.h"
@@ -48,7 +49,8 @@ struct mate {
 };
 
 struct arena {
-    struct desk *own;
+    struct desk *own;   /* private memory once it has given up with posts that a mate may still read */
+    struct desk *first; /* of all */
     int rank, size;
     size_t cell_bytes, desk_bytes;
     uint64_t turn;         /* the last that this rank has begun */
@@ -95,7 +97,7 @@ static inline bool arena_is_branch(const struct arena *arena, int rank)
 
 static inline struct desk *arena_desk(const struct arena *arena, int rank)
 {
-    return (struct desk *)((char *)arena->own + (rank - arena->rank) * (ptrdiff_t)arena->desk_bytes);
+    return (struct desk *)((char *)arena->first + rank * arena->desk_bytes);
 }
 
 static ALWAYS_INLINE void arena_wake_mates(const struct arena *arena)

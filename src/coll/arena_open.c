@@ -148,6 +148,7 @@ static struct arena *arena_new(const struct team *node, struct comm *comm, struc
     bool is_flat = node->size <= FLAT_MOST_RANKS;
 
     *arena = (struct arena){.own = desk_in(entrance, node->rank, cell_bytes),
+                            .first = desk_in(entrance, 0, cell_bytes),
                             .rank = node->rank,
                             .size = node->size,
                             .cell_bytes = cell_bytes,
@@ -191,7 +192,8 @@ struct arena *arena_open(const struct team *node, const struct routes *routes)
 
 void arena_close(struct arena *arena)
 {
-    unmap_segment((struct entrance *)arena_desk(arena, 0) - 1, arena->size, arena->cell_bytes);
+    if (arena->own != arena_desk(arena, arena->rank)) memory_resize_sparse(arena->own, arena->desk_bytes, 0);
+    unmap_segment((struct entrance *)arena->first - 1, arena->size, arena->cell_bytes);
     free(arena->operand_ends);
     free(arena->spare);
     free(arena);

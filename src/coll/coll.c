@@ -76,7 +76,7 @@ int coll_alltoall_bytes(struct comm *comm, const void *send, void *receive, MPI_
 
 int coll_merge_among(struct comm *comm, const struct team *team, void *words, MPI_Count bytes)
 {
-    struct partner route = {.comm = comm, .channel = CHANNEL_INTERNAL};
+    struct partner route = {.comm = comm, .tag = TAG_UNCOUNTED, .channel = CHANNEL_COLLECTIVE};
     struct buffer data = {words, bytes / 8, datatype_predefined(MPI_UINT64_T)};
     bool is_long = bytes >= 16 * KIB && data.count >= team->size;
     struct schedule schedule;
@@ -92,8 +92,7 @@ int coll_merge_among(struct comm *comm, const struct team *team, void *words, MP
 
 static int run_as_collective(struct comm *comm, struct schedule *schedule)
 {
-    int err = collective_observer ? collective_observer(&(struct collective){.kind = COLL_ALLGATHER, .comm = comm})
-                                  : MPI_SUCCESS;
+    int err = collective_announce(&(struct collective){.kind = COLL_ALLGATHER, .comm = comm});
     struct partner route = collective_route(comm, FORM_BLOCKING);
 
     if (!err) err = run_blocking(schedule, &(struct routes){route, route});
@@ -140,4 +139,17 @@ int error_passed_on(int rank)
     return error_new(MPI_ERR_PROC_ABORTED,
                      "rank %d could not do its part, because a process of the communicator has died or is cut off",
                      rank);
+}
+
+void coll_refuse(struct comm *comm, int error)
+{
+    comm->collective_failure = error;
+    if (comm->coll) memset(comm->coll->is_direct, 0, sizeof comm->coll->is_direct);
+}
+
+void coll_note_failure(struct comm *comm, int error)
+{
+    if (comm->collective_failure || error_class_of(error) != MPI_ERR_PROC_ABORTED || !device_expects_deaths()) return;
+    coll_refuse(comm, error);
+    if (comm->within) coll_note_failure(comm->within, error);
 }

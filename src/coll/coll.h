@@ -34,3 +34,10 @@ int coll_iallgather_bytes(struct comm *comm, const void *send, void *receive, MP
 
 /* The error of a rank that hears from `rank` that a collective has failed. */
 COLD int error_passed_on(int rank);
+
+/* Has every later collective on the communicator end at once in `error`. */
+COLD void coll_refuse(struct comm *comm, int error);
+
+/* The same after one that a death has made fail here. Elsewhere it may have succeeded, and the ranks may then call
+ * different ones, whose messages must not meet. */
+COLD void coll_note_failure(struct comm *comm, int error);

@@ -235,18 +235,32 @@ static const struct step *take_step(struct run *run, const struct step *step, bo
     return step;
 }
 
+static ALWAYS_INLINE int refusal_of(const struct routes *routes)
+{
+    int err = routes->remote.comm->collective_failure;
+
+    return unlikely(err) ? err : routes->local.comm->collective_failure;
+}
+
+static ALWAYS_INLINE int outcome_of(const struct run *run)
+{
+    if (unlikely(run->error)) coll_note_failure(run->routes.remote.comm, run->error);
+    return run->error;
+}
+
 int run_blocking(const struct schedule *schedule, const struct routes *routes)
 {
     struct request *few[INLINE_STEPS];
     struct run run = {.schedule = schedule, .routes = *routes, .transfers = few};
     const struct step *end = schedule->steps + schedule->count;
 
+    if (unlikely(refusal_of(routes))) return refusal_of(routes);
     if (schedule->count > INLINE_STEPS) run.transfers = NEW_ARRAY(struct request *, schedule->count);
     for (const struct step *step = schedule->steps; step < end; step++)
         step = take_step(&run, step, step + 1 == end || step[1].kind == STEP_WAIT);
     wait_for_round(&run);
     if (run.transfers != few) free(run.transfers);
-    return run.error;
+    return outcome_of(&run);
 }
 
 static void transfer_finished(struct request *transfer);
@@ -293,7 +307,7 @@ static void advance(struct run *run)
         retire_round(run);
         if (run->next_step == run->end_step) {
             tell_deputy(run, -1);
-            request_complete(run->request, run->error);
+            request_complete(run->request, outcome_of(run));
             return;
         }
         run->unfinished = 1;
@@ -310,8 +324,8 @@ static int start(struct request *request)
 {
     struct run *run = request->owner;
 
-    run->error = run->missed = MPI_SUCCESS;
-    run->next_step = 0;
+    run->error = run->missed = refusal_of(&run->routes);
+    run->next_step = unlikely(run->error) ? run->end_step : 0;
     run->unfinished = 1;
     tell_deputy(run, 1);
     advance(run);

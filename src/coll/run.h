@@ -2,7 +2,9 @@
  * the first at the end.
  *
  * A rank that has missed some data, because a process was lost, passes the failure on. In place of each message it
- * sends one that no schedule has: an empty one, or in a barrier one byte. */
+ * sends one that no schedule has: an empty one, or in a barrier one byte.
+ *
+ * On a communicator that refuses collectives, no step is taken. */
 #pragma once
 
 #include "coll/schedule.h"

@@ -55,7 +55,9 @@ static void consider_arena(const struct collective *call, struct coll_state *sta
     if (state->use < state->patience && !is_forced) return;
 
     state->arena = arena_open(&state->placement->node, routes);
-    for (int kind = 0; state->arena && arena_does_all(state->placement) && kind < COLL_KINDS; kind++)
+
+    bool is_direct = state->arena && arena_does_all(state->placement) && !call->comm->collective_failure;
+    for (int kind = 0; is_direct && kind < COLL_KINDS; kind++)
         state->is_direct[kind] = forced_algorithms[kind] <= ALGORITHM_SHARED;
     state->use = 0;
     state->patience = state->arena ? 0 : MIN(4 * state->patience, LONGEST_PATIENCE);
@@ -66,6 +68,7 @@ static int build(struct schedule *schedule, const struct collective *call, struc
     const struct comm *comm = call->comm;
 
     schedule_init(schedule, call->op, arena);
+    if (unlikely(comm->collective_failure)) return MPI_SUCCESS; /* running the empty schedule gives the error */
     if (comm_is_inter(comm))
         build_intercollective(schedule, call, comm->coll->placement, comm->remote_size);
     else
@@ -100,7 +103,7 @@ static int build_request(const struct collective *call, const struct routes *rou
 int collective_start_in_general(const struct collective *call, struct request **request)
 {
     struct comm *comm = call->comm;
-    int err = collective_observer ? collective_observer(call) : MPI_SUCCESS;
+    int err = collective_announce(call);
 
     if (err) return err;
 
@@ -108,7 +111,9 @@ int collective_start_in_general(const struct collective *call, struct request **
     struct routes routes = {.remote = collective_route(comm, call->form)};
     routes.local = comm_is_inter(comm) ? collective_route(comm->within, call->form) : routes.remote;
     if (call->form != FORM_BLOCKING) return build_request(call, &routes, request);
-    if (state->patience && may_use_arena(call, state, CELL_BYTES)) consider_arena(call, state, &routes);
+    if (state->patience && may_use_arena(call, state, CELL_BYTES) && !comm->collective_failure)
+        consider_arena(call, state, &routes);
+    if (unlikely(comm->collective_failure)) return comm->collective_failure;
 
     struct arena *arena = state->arena && may_use_arena(call, state, state->arena->cell_bytes) ? state->arena : NULL;
     if (!arena || !arena_does_all(state->placement)) return build_and_run(call, &routes, arena);

@@ -4,18 +4,24 @@
 #include "coll/shared.h"
 #include "coll/state.h"
 
+enum { NUMBERS_OF_FORM = 1 << 29, TAG_UNCOUNTED = FORMS * NUMBERS_OF_FORM };
+
 /* Counts a collective, and gives its tag: its form, and its number among those of that form. */
 static inline int count_collective(struct comm *comm, enum collective_form form)
 {
-    enum { NUMBERS = 1 << 29 };
-
-    return (int)(form * NUMBERS + comm->collective_counts[form]++ % NUMBERS);
+    return (int)(form * NUMBERS_OF_FORM + comm->collective_counts[form]++ % NUMBERS_OF_FORM);
 }
 
 /* Counts one, and gives the way of its messages. */
 static inline struct partner collective_route(struct comm *comm, enum collective_form form)
 {
     return (struct partner){.comm = comm, .tag = count_collective(comm, form), .channel = CHANNEL_COLLECTIVE};
+}
+
+/* The observer would take a collective that is about to be refused for a mismatch. */
+static inline int collective_announce(const struct collective *call)
+{
+    return collective_observer && !call->comm->collective_failure ? collective_observer(call) : MPI_SUCCESS;
 }
 
 int collective_start_in_general(const struct collective *call, struct request **request);

@@ -2,11 +2,14 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "base/settings.h"
 #include "comm/ports.h"
 #include "core/device.h"
+#include "runtime/runtime.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 
 struct comm *parent_comm;
@@ -26,25 +29,26 @@ static int conclude(struct comm *comm, const struct leadership *leader, struct c
 
 int comm_accept(struct comm *comm, struct leadership leader, const char *port, struct comm **inter)
 {
-    if (leads(comm, &leader)) leader.error = port_accept(port, 0, &leader.line);
+    if (leads(comm, &leader)) leader.error = port_accept(port, comm, 0, &leader.line);
     return conclude(comm, &leader, inter);
 }
 
 int comm_connect(struct comm *comm, struct leadership leader, const char *port, int64_t patience, struct comm **inter)
 {
-    if (leads(comm, &leader)) leader.error = port_connect(port, patience, &leader.line);
+    if (leads(comm, &leader)) leader.error = port_connect(port, comm, patience, &leader.line);
     return conclude(comm, &leader, inter);
 }
 
 /* The children inherit the name of a port, and connect to it in MPI_Init. */
-static int start_children(const struct spawn_command *commands, int count, struct partner *line)
+static int start_children(const struct comm *comm, const struct spawn_command *commands, int count,
+                          struct partner *line)
 {
     char port[MPI_MAX_PORT_NAME];
-    int err = port_open(!runtime_spawns_on_this_host(), port);
+    int err = comm->collective_failure ? comm->collective_failure : port_open(!runtime_spawns_on_this_host(), port);
 
     if (err) return err;
     err = runtime_spawn(commands, count, port);
-    if (!err && port_accept(port, settings.connect_timeout, line))
+    if (!err && (err = port_accept(port, comm, settings.connect_timeout, line)) && !comm->collective_failure)
         err = error_new(MPI_ERR_SPAWN,
                         "%s was started, but did not call MPI_Init within %g s\n"
                         "Is it an MPI program, and is it still running? WEFT_CONNECT_TIMEOUT sets the wait.",
@@ -56,8 +60,16 @@ static int start_children(const struct spawn_command *commands, int count, struc
 int comm_spawn(struct comm *comm, struct leadership leader, const struct spawn_command *commands, int count,
                struct comm **inter)
 {
-    if (leads(comm, &leader)) leader.error = start_children(commands, count, &leader.line);
+    if (leads(comm, &leader)) leader.error = start_children(comm, commands, count, &leader.line);
     return conclude(comm, &leader, inter);
+}
+
+/* A fatal error would end the parents too, who have asked to outlive such a failure. */
+static void leave_as_orphan(int err)
+{
+    log_message("this spawned process could not meet its parents, and ends: %s",
+                error_story(err) ? error_story(err) : "one has died");
+    exit(EXIT_FAILURE);
 }
 
 int comm_connect_to_parents(struct comm *world)
@@ -65,6 +77,7 @@ int comm_connect_to_parents(struct comm *world)
     if (!runtime_inheritance()) return MPI_SUCCESS;
 
     int err = comm_connect(world, (struct leadership){.rank = 0}, runtime_inheritance(), 0, &parent_comm);
+    if (err && settings.keep_going && !job.initial_errhandler) leave_as_orphan(err);
     if (!err) name_assign(parent_comm->holder.name, "MPI_COMM_PARENT");
     return err;
 }

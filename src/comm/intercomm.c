@@ -10,7 +10,7 @@
 
 #include <stdio.h>
 
-enum { LARGEST_GROUP = 1 << 24 };
+enum { LARGEST_GROUP = 1 << 24, PRESENT = 1 << 30 /* a bit that no bid has */ };
 
 /* What the leaders tell each other first, and then their groups. */
 struct summary {
@@ -40,6 +40,11 @@ static void note_error(struct summary *summary, int err)
     snprintf(summary->story, sizeof summary->story, "%s", error_story(err) ? error_story(err) : "the leader failed");
 }
 
+static int death_in_other_group(void)
+{
+    return error_new(MPI_ERR_PROC_ABORTED, "a process of the other group has died or is cut off");
+}
+
 /* Replaces this group's lineage by the size of the other group, and what holds for both. */
 static int exchange_summaries(struct comm *local, const struct partner *line, struct summary *theirs)
 {
@@ -53,12 +58,20 @@ static int exchange_summaries(struct comm *local, const struct partner *line, st
 
     size_t bytes = offsetof(struct summary, error_class);
     int err = exchange_bytes(line, &own, bytes, line, theirs, bytes);
+    if (!err && !theirs->size) err = death_in_other_group();
     if (!err && (theirs->size < 1 || theirs->size > LARGEST_GROUP))
         err = error_new(MPI_ERR_INTERN, "the other leader says that its group has %d processes", theirs->size);
     theirs->lineage += own.lineage;
     theirs->one_job = theirs->one_job && own.one_job;
     theirs->all_near = theirs->all_near && own.all_near;
     return err;
+}
+
+void intercomm_decline(const struct partner *line)
+{
+    size_t bytes = offsetof(struct summary, error_class);
+
+    exchange_bytes(line, &(struct summary){0}, bytes, line, &(struct summary){0}, bytes);
 }
 
 static int broadcast(struct comm *comm, void *bytes, size_t length, int root)
@@ -68,11 +81,25 @@ static int broadcast(struct comm *comm, void *bytes, size_t length, int root)
     return coll_bcast(comm, &data, root);
 }
 
+/* The other group may have no dead member, and would wait for ever. So once two leaders have begun, they go on through
+ * any failure. One whose group has failed sends zeros, in which nobody is PRESENT. */
+static int exchange_entrants(int err, const struct partner *line, char *ours, size_t our_bytes, char *theirs,
+                             size_t their_bytes)
+{
+    if (err) memset(ours, 0, our_bytes);
+
+    int later = exchange_bytes(line, ours, our_bytes, line, theirs, their_bytes);
+    if (later) memset(theirs, 0, their_bytes);
+    return err ? err : later;
+}
+
+/* After an error the leader's summary has a size of 0, unless it has met the other. */
 static int learn_summary(struct comm *local, const struct leadership *leader, struct summary *summary)
 {
     *summary = (struct summary){.lineage = comm_next_lineage(local, BIRTH_BLOCKING)};
     if (local->rank == leader->rank) {
         int err = leader->error ? leader->error : exchange_summaries(local, &leader->line, summary);
+        if (err) summary->size = 0;
         if (err) note_error(summary, err);
     }
 
@@ -93,19 +120,24 @@ static int introduce(const struct summary *summary, const char *record, size_t w
 }
 
 /* Fills in the processes of the other group, and narrows `*held` to what both groups hold. */
-static int learn_entrants(struct comm *local, const struct leadership *leader, const struct summary *summary,
+static int learn_entrants(int err, struct comm *local, const struct leadership *leader, const struct summary *summary,
                           int *processes, int *held)
 {
-    struct entrant own = {.held = *held, .process = job.rank};
+    struct entrant own = {.held = *held | PRESENT, .process = job.rank};
     size_t width = summary->one_job ? offsetof(struct entrant, card) : sizeof own;
     char *ours = memory_zeroed(local->size, width), *theirs = memory_zeroed(summary->size, width);
-    int err = summary->one_job || summary->all_near ? MPI_SUCCESS : device_open_fabric();
 
+    if (!err && !summary->one_job && !summary->all_near) err = device_open_fabric();
     if (!err && !summary->one_job) err = device_card_of(job.rank, &own.card);
     if (!err) err = coll_allgather_bytes(local, &own, ours, width);
-    if (!err && local->rank == leader->rank)
-        err = exchange_bytes(&leader->line, ours, local->size * width, &leader->line, theirs, summary->size * width);
-    if (!err) err = broadcast(local, theirs, summary->size * width, leader->rank);
+
+    bool has_group = !err;
+    if (local->rank == leader->rank)
+        err = exchange_entrants(err, &leader->line, ours, local->size * width, theirs, summary->size * width);
+
+    int later = has_group ? broadcast(local, theirs, summary->size * width, leader->rank) : MPI_SUCCESS;
+    if (!err) err = later;
+    if (!err && !*(const int *)theirs) err = death_in_other_group();
     for (int i = 0; i < summary->size && !err; i++)
         err = introduce(summary, theirs + i * width, width, &processes[i], held);
     for (int i = 0; i < local->size && !err; i++) *held &= *(const int *)(ours + i * width);
@@ -120,13 +152,13 @@ int intercomm_create(struct comm *local, const struct leadership *leader, struct
     int err = learn_summary(local, leader, &summary);
 
     *inter = NULL;
-    if (err) return err;
+    if (err && (local->rank != leader->rank || !summary.size)) return err;
 
     struct bid bid;
     bid_open(&bid, summary.lineage);
 
     int *processes = NEW_ARRAY(int, summary.size), held = bid.held;
-    err = learn_entrants(local, leader, &summary, processes, &held);
+    err = learn_entrants(err, local, leader, &summary, processes, &held);
     if (!err) {
         struct group *remote = group_of_processes(processes, summary.size);
 

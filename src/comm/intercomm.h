@@ -12,3 +12,6 @@ struct leadership {
 
 /* Collective over `local` and the other group, which may belong to other jobs. */
 int intercomm_create(struct comm *local, const struct leadership *leader, struct comm **inter);
+
+/* In place of that, from the leader of a group that a death has kept from beginning. The other group gets an error. */
+void intercomm_decline(const struct partner *line);

@@ -57,12 +57,26 @@ int exchange_bytes(const struct partner *to, const void *outgoing, size_t outgoi
     return send_err ? send_err : err;
 }
 
+struct voting {
+    struct list link;
+    struct comm *comm;
+};
+
+static struct list votings = LIST_INITIALIZER(votings);
+
+void meetings_visit(void (*visit)(struct comm *))
+{
+    list_for_each(link, &votings) visit(((struct voting *)link)->comm);
+}
+
 /* Dissemination, since hearing of a vote twice does no harm. A rank that has failed goes on, and tells the others. */
 int meeting_vote(const struct partner *meeting, struct vote *vote)
 {
     struct partner to = *meeting, from = to;
+    struct voting voting = {.comm = meeting->comm};
     int size = to.comm->size, rank = to.comm->rank, err = MPI_SUCCESS;
 
+    list_append(&votings, &voting.link);
     for (int distance = 1; distance < size; distance *= 2) {
         struct vote theirs;
 
@@ -75,5 +89,6 @@ int meeting_vote(const struct partner *meeting, struct vote *vote)
         *vote = err ? (struct vote){.failed = true}
                     : (struct vote){.lineage = MAX(vote->lineage, theirs.lineage), .held = vote->held & theirs.held};
     }
+    list_remove(&voting.link);
     return err;
 }

@@ -21,6 +21,9 @@ struct vote {
 /* Collective over the meeting. Replaces each member's vote by the outcome. */
 int meeting_vote(const struct partner *meeting, struct vote *vote);
 
+/* Visits the communicators of the votes that are going on, which have no place among the others. */
+void meetings_visit(void (*visit)(struct comm *));
+
 /* A line to another process, which does the same. The caller releases its communicator. */
 struct partner meeting_with(int process, uint64_t label);
 

@@ -196,12 +196,13 @@ int port_close(const char *name)
 }
 
 /* Ends the visit, with a line to the other side if that agreed. Returns its answer. */
-static enum word await_answer(struct visit *visit, const char *purpose, int64_t patience, struct partner *line)
+static enum word await_answer(struct visit *visit, const struct comm *comm, const char *purpose, int64_t patience,
+                              struct partner *line)
 {
     struct waiter waiter = {.purpose = purpose};
     int64_t start = clock_now();
 
-    while (!visit->answer && !device_lost(device_first_lane(), visit->process) &&
+    while (!visit->answer && !device_lost(device_first_lane(), visit->process) && !comm->collective_failure &&
            (!patience || clock_now() - start < patience))
         device_block(&waiter);
 
@@ -212,7 +213,7 @@ static enum word await_answer(struct visit *visit, const char *purpose, int64_t 
     return answer;
 }
 
-int port_accept(const char *name, int64_t patience, struct partner *line)
+int port_accept(const char *name, const struct comm *comm, int64_t patience, struct partner *line)
 {
     struct waiter waiter = {.purpose = "a client to connect"};
     struct address address;
@@ -224,12 +225,12 @@ int port_accept(const char *name, int64_t patience, struct partner *line)
         if (visit) {
             visit->port = 0;
             say(visit->process, WORD_INVITE, visit->number, 0);
-            if (await_answer(visit, "a client to confirm", settings.peer_timeout, line) == WORD_CONFIRM) break;
+            if (await_answer(visit, comm, "a client to confirm", settings.peer_timeout, line) == WORD_CONFIRM) break;
         } else if (patience && clock_now() - start > patience) {
             return error_new(MPI_ERR_PORT, "nobody connected within %g s", (double)patience / SECOND);
         }
         device_block(&waiter);
-        err = check_open(address.port);
+        err = comm->collective_failure ? comm->collective_failure : check_open(address.port);
     }
     return err;
 }
@@ -251,7 +252,7 @@ static int unreachable(int err)
                      error_story(err) ? error_story(err) : "its owner is gone");
 }
 
-int port_connect(const char *name, int64_t patience, struct partner *line)
+int port_connect(const char *name, const struct comm *comm, int64_t patience, struct partner *line)
 {
     struct address address;
     uint64_t number = unique_number();
@@ -261,9 +262,10 @@ int port_connect(const char *name, int64_t patience, struct partner *line)
     err = knock(&address, &server, number);
     if (err) return unreachable(err);
 
-    enum word answer = await_answer(visit_begin(server, number, 0), "the server to accept", patience, line);
+    enum word answer = await_answer(visit_begin(server, number, 0), comm, "the server to accept", patience, line);
     if (answer == WORD_CONFIRM) return MPI_SUCCESS;
     if (answer == WORD_REFUSE) return error_new(MPI_ERR_PORT, "the port is closed");
+    if (comm->collective_failure) return comm->collective_failure;
     if (device_lost(device_first_lane(), server)) return unreachable(device_lost(device_first_lane(), server));
     return error_new(MPI_ERR_PORT,
                      "nobody accepted on the port within %g s\n"

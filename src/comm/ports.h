@@ -10,7 +10,7 @@ int port_open(bool for_other_nodes, char name[MPI_MAX_PORT_NAME]);
 /* Refuses those who are still waiting. */
 int port_close(const char *name);
 
-/* Each waits for a caller of the other; `patience` is in nanoseconds, and 0 has no end. The caller releases the line's
- * communicator. */
-int port_accept(const char *name, int64_t patience, struct partner *line);
-int port_connect(const char *name, int64_t patience, struct partner *line);
+/* Each waits for a caller of the other; `patience` is in nanoseconds, and 0 has no end. The caller leads `comm`, and
+ * stops waiting if that fails. It releases the line's communicator. */
+int port_accept(const char *name, const struct comm *comm, int64_t patience, struct partner *line);
+int port_connect(const char *name, const struct comm *comm, int64_t patience, struct partner *line);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "coll/coll.h"
+#include "coll/start.h"
 #include "comm/create.h"
 #include "comm/tiling.h"
 #include "core/device.h"
@@ -235,7 +236,7 @@ static int trade_ends(struct comm *comm, const struct edge_end *told, const int 
     int count = 0, err = MPI_SUCCESS;
 
     for (int rank = 0; rank < comm->size; heard += heard_counts[rank], told += told_counts[rank], rank++) {
-        struct partner partner = {comm, rank, 0, CHANNEL_INTERNAL};
+        struct partner partner = {comm, rank, TAG_UNCOUNTED, CHANNEL_COLLECTIVE};
         struct buffer in = buffer_of_bytes(heard, heard_counts[rank] * sizeof *heard);
         struct buffer out = buffer_of_bytes(told, told_counts[rank] * sizeof *told);
         if (in.count) requests[count++] = device_ireceive(&partner, &in);

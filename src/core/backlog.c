@@ -85,6 +85,7 @@ void backlog_do_without_credit(struct peer *peer)
         struct offer offer = rendezvous_begin(packet->request, peer, false);
         packet->head.kind = PACKET_OFFER;
         packet->payload = (struct payload){.prefix = memcpy(packet->copy, &offer, sizeof offer), sizeof offer};
+        if (partner_cut(&packet->request->partner)) cancel_send(packet->request);
         packet->request = NULL;
     }
 }

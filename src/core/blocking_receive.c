@@ -92,7 +92,7 @@ static ALWAYS_INLINE bool from_fabric(struct lane *lane, struct peer *peer, cons
 static ALWAYS_INLINE bool receive_directly(struct lane *lane, const struct partner *from, const struct buffer *data,
                                            MPI_Status *status)
 {
-    if (unlikely(lane->matcher.posted.count || lane->matcher.unexpected.count)) return false;
+    if (unlikely(lane->matcher.posted.count || lane->matcher.unexpected.count || partner_cut(from))) return false;
     if (unlikely(from->rank < 0)) return from->rank == MPI_ANY_SOURCE && from_any_ring(lane, from, data, status);
 
     struct peer *peer = lane->peers[partner_process(from)];

@@ -5,10 +5,8 @@
 int cancel_receive(struct request *request)
 {
     if (request->stage != STAGE_POSTED) return MPI_SUCCESS;
-    match_unpost(&request->lane->matcher, &request->match);
-    request->stage = STAGE_NONE;
     request->cancelled = true;
-    request_complete(request, MPI_SUCCESS);
+    receive_fail(request, MPI_SUCCESS);
     return MPI_SUCCESS;
 }
 
@@ -36,8 +34,11 @@ static void conclude(struct peer *peer, uint32_t cancellation, bool worked)
     request->cancelling = false;
     request->cancelled = worked;
     if (request->stage != STAGE_SENT) return;
+
+    int cut = worked ? partner_cut(&request->partner) : MPI_SUCCESS;
+    request->cancelled &= !cut;
     request->stage = STAGE_NONE;
-    request_complete(request, MPI_SUCCESS);
+    request_complete(request, cut);
 }
 
 static void take_back(struct peer *peer, struct packet_head head)

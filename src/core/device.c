@@ -173,12 +173,6 @@ static void close_lanes(void)
 
 /* ---- Life ---- */
 
-static void lose_rank(int rank)
-{
-    device.any_rank_died = true;
-    device_lose(rank, error_new(MPI_ERR_PROC_ABORTED, "rank %d has died", rank));
-}
-
 char *device_describe_transports(void)
 {
     const struct lane *lane = device.lanes;
@@ -210,7 +204,6 @@ int device_open(bool has_threads)
     bids_offer_lanes(device.lane_count);
     comms_use_engine(lane_numbered, device_forget_context);
     groups_on_strangers(device_hold);
-    runtime_on_rank_lost(lose_rank);
     muster_open();
     return MPI_SUCCESS;
 }

@@ -49,6 +49,27 @@ void device_lose(int process, int error);
 /* What device_lose was given for `process`, or MPI_SUCCESS. */
 int device_lost(const struct lane *lane, int process);
 
+/* Parting then waits for the job through `await`, in place of the launcher's fence. */
+void device_await_job_with(int (*await)(void));
+
+/* ---- Deaths. With --keep-going, a loss without a farewell is reported to the runtime as one. ---- */
+
+bool device_expects_deaths(void);
+
+/* Loses a process as dead. Its number stays its own. */
+void device_mourn(int process);
+bool device_is_dead(int process);
+
+/* Called ten times a second, it loses a process that is gone. It returns false if its whole node is. */
+bool device_check_on(int process);
+
+/* Ends every pending and future operation on these channels, given as bits, in `error`. A send whose receiver knows of
+ * it ends once that has answered. */
+void device_cut(struct comm *comm, unsigned channels, int error);
+
+/* Drops what has arrived on the channels that are cut. */
+void device_drop_stale_messages(const struct comm *comm);
+
 /* ---- Processes ---- */
 
 /* All that another job needs to reach a process. It has no pointers, and can be sent as bytes. */
@@ -80,6 +101,11 @@ int device_open_fabric(void);
 
 /* A number for a process that is the same everywhere. */
 uint64_t device_identity_of(int process);
+int device_process_of(uint64_t identity); /* or -1, if none can have it */
+
+/* Whether the way to it is open already, and whether it can be opened without waiting for its card. */
+bool device_is_connected(int process);
+bool device_can_address(int process);
 
 /* Equal for the processes of one node, whatever the route between them. Only equality is the same everywhere. */
 int device_node_of(int process);
@@ -116,6 +142,9 @@ struct message {
 
 /* The message that a receive would get now, or NULL. Makes no progress. */
 struct message *device_probe(const struct partner *from);
+
+/* Why a probe that has found nothing need not go on, or MPI_SUCCESS. */
+int device_probe_failure(const struct partner *from);
 
 /* Takes a probed message out of matching, until device_ireceive_claimed consumes it. */
 void device_claim(struct message *message, struct comm *comm);
@@ -173,6 +202,9 @@ void device_show_poll(struct waiter *waiter);
 /* Blocks until the request is complete, and returns its error. The caller still frees it. */
 int device_wait(struct request *request);
 
+/* The same, but a request that is interrupted stays pending, where device_wait makes it fail. */
+void device_wait_unless_interrupted(struct request *request);
+
 /* `observer` runs, with the whole lock, in the turns of a wait that has been idle for a millisecond or more, and in
  * some of the polls of DEVICE_TEST_FOR. */
 void device_observe_waits(void (*observer)(struct waiter *));
@@ -203,6 +235,7 @@ enum service {
     SERVICE_FILES,
     SERVICE_PORTS,
     SERVICE_COLLECTIVES,
+    SERVICE_RECOVERY,
     SERVICES
 };
 

@@ -145,6 +145,8 @@ void send_finish(struct request *request, int error);
 /* receive.c */
 void receive_packet(struct peer *peer, struct packet_head head, const void *payload, size_t length);
 void receive_discard(struct arrival *arrival);
+bool receive_owes_answer(const struct arrival *arrival);
+void receive_fail(struct request *posted, int error);
 void receives_fail(struct peer *peer);
 bool receives_are_abandoned(struct peer *peer);
 void receives_forget_all(struct lane *lane);
@@ -176,6 +178,9 @@ int cancel_send(struct request *request);
 int cancel_receive(struct request *request);
 void cancel_continue(struct peer *peer, struct packet_head head);
 void cancellations_fail(struct peer *peer);
+
+/* cut.c */
+void request_fail_interrupted(struct request *request);
 
 /* progress.c */
 bool lane_poll(struct lane *lane);

@@ -136,11 +136,19 @@ static void call_roll(struct waiter *waiter)
         device_notify(device.lanes, tree_child(job.rank, i), SERVICE_MUSTER, NULL, 0, NULL, 0, 0);
 }
 
+static int (*own_way_to_await)(void);
+
+void device_await_job_with(int (*await)(void))
+{
+    own_way_to_await = await;
+}
+
 /* Leaving earlier would lose the answers that others wait for. */
 static int await_job(void)
 {
     struct waiter waiter = {.purpose = "the other ranks to finalise"};
 
+    if (own_way_to_await) return own_way_to_await();
     if (runtime_fence_is_impatient()) call_roll(&waiter);
     return device.any_rank_died ? MPI_SUCCESS : runtime_fence(serve_until_a_death, &waiter);
 }

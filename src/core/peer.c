@@ -5,6 +5,7 @@
 #include "base/settings.h"
 #include "core/lane.h"
 #include "runtime/runtime.h"
+#include "shm/porter.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -258,6 +259,7 @@ static bool mourn(struct task *task)
         progress_drain_ring(peer);
         while (peer->landings && ofi_poll(peer->lane->fabric)) continue;
         if (!is_stranger(peer->process) && !farewell_was_heard_from(peer)) device.loss_in_job = peer->error;
+        if (peer_has_died(peer) && !peer->is_dead) runtime_report_loss(peer->card.identity);
         fail_transfers(peer);
     }
     if (is_stranger(peer->process)) stranger_forget_if_done(peer);
@@ -296,4 +298,63 @@ void device_lose(int process, int error)
 int device_lost(const struct lane *lane, int process)
 {
     return lane->peers[process] ? lane->peers[process]->error : MPI_SUCCESS;
+}
+
+/* ---- Deaths ---- */
+
+bool device_expects_deaths(void)
+{
+    return settings.keep_going || device.any_rank_died;
+}
+
+bool peer_has_died(const struct peer *peer)
+{
+    return peer->is_dead || (settings.keep_going && error_class_of(peer->error) == MPI_ERR_PROC_ABORTED &&
+                             !farewell_was_heard_from(peer));
+}
+
+int device_process_of(uint64_t identity)
+{
+    const struct peer *peer = peer_of_identity(device.lanes, identity);
+
+    return peer ? peer->process : -1;
+}
+
+void device_mourn(int process)
+{
+    bool is_of_job = !is_stranger(process);
+
+    device.any_rank_died = true;
+    device_hold(process, 1);
+    for_each_lane(lane) if (is_of_job || !lane->number) peer_of(lane, process)->is_dead = true;
+    device_lose(process, error_new(MPI_ERR_PROC_ABORTED, "rank %u%s has died", (uint32_t)device_identity_of(process),
+                                   is_of_job ? "" : " of another job"));
+}
+
+bool device_is_dead(int process)
+{
+    return device.lanes->peers[process] && device.lanes->peers[process]->is_dead;
+}
+
+bool device_is_connected(int process)
+{
+    return device.lanes->peers[process] && device.lanes->peers[process]->connected;
+}
+
+bool device_can_address(int process)
+{
+    return is_stranger(process) ? device.lanes->peers[process]->has_card : device_has_opened(process);
+}
+
+bool device_check_on(int process)
+{
+    struct peer *peer = peer_of(device.lanes, process);
+
+    if (peer->error || !peer_can_be_addressed(peer) || fetch_card_within(peer, 0)) return true;
+    if (peer->card.realm && peer->card.realm == device.lanes->card.realm) {
+        if (!porter_is_there(&peer->card.mailbox))
+            peer_lose(peer, error_new(MPI_ERR_PROC_ABORTED, "its process has ended"));
+        return true;
+    }
+    return peer_reach(peer) || peer->near || ofi_check_on(&peer->fabric);
 }

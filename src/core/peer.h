@@ -40,6 +40,7 @@ struct peer {
     uint32_t packet_limit; /* the longest payload; 0 until it is first connected */
     int process;
     int error;          /* once it is lost */
+    bool is_dead;       /* and known to be dead */
     int64_t unreceived; /* its messages that are held */
     int landings;       /* those whose data has gone ahead, and is still arriving */
     struct list backlog, transfers;
@@ -98,6 +99,9 @@ void peer_hang_up(struct peer *peer);
 /* Ends every pending and future transfer with the peer in `error`; peer_lose puts its name before that. */
 COLD void peer_give_up(struct peer *peer, int error);
 COLD void peer_lose(struct peer *peer, int error);
+
+/* Whether its loss is, or is about to be, known as a death. */
+bool peer_has_died(const struct peer *peer);
 
 /* Loses a peer that has sent what the protocol does not allow. */
 COLD void peer_violates(struct peer *peer, const char *what);

@@ -122,6 +122,23 @@ void receive_discard(struct arrival *arrival)
     object_release(arrival);
 }
 
+bool receive_owes_answer(const struct arrival *arrival)
+{
+    return arrival->kind == PACKET_OFFER && !has_gone_ahead(arrival->kind, arrival->payload);
+}
+
+/* An offer is kept under a context that nothing matches, since its sender may yet want to withdraw it. */
+static void forget(struct lane *lane, struct arrival *arrival)
+{
+    if (!receive_owes_answer(arrival)) {
+        receive_discard(arrival);
+        return;
+    }
+    match_unhold(&lane->matcher, &arrival->message);
+    arrival->message.match.envelope.context = wire_context(CONTEXT_FORGOTTEN, CHANNEL_INTERNAL);
+    match_hold(&lane->matcher, &arrival->message);
+}
+
 void device_forget_context(uint32_t context)
 {
     for_each_lane(lane)
@@ -129,7 +146,7 @@ void device_forget_context(uint32_t context)
         for (int channel = 0; channel < CHANNELS && lane->matcher.unexpected.count; channel++) {
             struct envelope any = {wire_context(context, channel), MPI_ANY_SOURCE, MPI_ANY_TAG};
             for (struct message *message; (message = match_find_unexpected(&lane->matcher, any));)
-                receive_discard((struct arrival *)message);
+                forget(lane, (struct arrival *)message);
         }
     }
 }
@@ -172,7 +189,8 @@ struct request *device_ireceive(const struct partner *from, const struct buffer 
     struct request *request = request_for_message(&receive_class, from, data);
     struct lane *lane = request->lane;
 
-    if (unlikely(from->rank == MPI_PROC_NULL)) {
+    if (unlikely(from->rank == MPI_PROC_NULL || partner_cut(from))) {
+        request->error = partner_cut(from);
         request->source = MPI_PROC_NULL;
         request->state = REQUEST_COMPLETE;
         return request;
@@ -227,8 +245,15 @@ static bool may_be_from(const struct request *receive, const struct peer *peer)
     return group_rank_of(from->comm->remote, peer->process) != MPI_UNDEFINED;
 }
 
+void receive_fail(struct request *posted, int error)
+{
+    match_unpost(&posted->lane->matcher, &posted->match);
+    posted->stage = STAGE_NONE;
+    request_complete(posted, error);
+}
+
 /* A wildcard receive may have been waiting for this very peer, unless that left in good order. One that is posted later
- * works as usual. */
+ * works as usual. But a death only interrupts the program's. */
 static void fail_if_from(struct match_entry *entry, void *lost)
 {
     struct request *request = CONTAINER_OF(entry, struct request, match);
@@ -236,9 +261,7 @@ static void fail_if_from(struct match_entry *entry, void *lost)
 
     if (!may_be_from(request, peer) || (request->partner.rank == MPI_ANY_SOURCE && farewell_was_heard_from(peer)))
         return;
-    match_unpost(&peer->lane->matcher, entry);
-    request->stage = STAGE_NONE;
-    request_complete(request, peer->error);
+    if (!partner_is_programs_wildcard(&request->partner) || !peer_has_died(peer)) receive_fail(request, peer->error);
 }
 
 void receives_fail(struct peer *peer)

@@ -17,6 +17,8 @@ struct request_class {
     int (*report)(struct request *, MPI_Status *);
     int (*destroy)(struct request *); /* frees `owner` */
     bool keeps_to_lane;               /* these, and its `then`, need only the lock of its communicator's lane */
+
+    struct request *(*receive_of)(const struct request *); /* the plain receive on which a pending one waits */
 };
 
 extern const struct request_class send_class, receive_class;
@@ -31,6 +33,22 @@ struct partner {
     int rank, tag;
     enum channel channel;
 };
+
+static inline int partner_cut(const struct partner *partner)
+{
+    return partner->comm->cuts[partner->channel];
+}
+
+/* Whether it is one of the program's wildcards, which outlive a death. The library's own fail. */
+static inline bool partner_is_programs_wildcard(const struct partner *from)
+{
+    return from->rank == MPI_ANY_SOURCE && from->channel == CHANNEL_USER && !from->comm->errors_to;
+}
+
+static inline int partner_wildcard_failure(const struct partner *from)
+{
+    return partner_is_programs_wildcard(from) ? from->comm->wildcard_failure : MPI_SUCCESS;
+}
 
 /* A message's place in the matcher. */
 struct match_entry {
@@ -85,6 +103,11 @@ static inline bool request_is_pending(const struct request *request)
 {
     return request->state == REQUEST_PENDING;
 }
+
+/* A receive from MPI_ANY_SOURCE is interrupted while it is unmatched, and its communicator has a death that is not
+ * acknowledged. It is still pending. The second gives the error that says so. */
+bool request_is_interrupted(struct request *request);
+COLD int request_interruption(struct request *request);
 
 /* Tries to take back the operation of an active request. Its outcome says whether that worked. */
 int request_cancel(struct request *request);

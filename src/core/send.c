@@ -10,7 +10,7 @@ static ALWAYS_INLINE struct packet_head head_of(const struct partner *to, enum p
 /* The fast path. Returns the peer if the message has left. */
 static ALWAYS_INLINE struct peer *send_at_once(const struct partner *to, const struct buffer *data)
 {
-    if (unlikely(to->rank == MPI_PROC_NULL)) return NULL;
+    if (unlikely(to->rank == MPI_PROC_NULL || partner_cut(to))) return NULL;
 
     struct lane *lane = to->comm->lane;
     struct peer *peer = lane->peers[partner_process(to)];
@@ -40,11 +40,12 @@ void send_finish(struct request *request, int error)
 static NOINLINE void send_by_request(struct request *request, enum send_mode mode, bool may_compute)
 {
     const struct partner *to = &request->partner;
-    struct peer *peer = to->rank == MPI_PROC_NULL ? NULL : peer_of(request->lane, partner_process(to));
+    struct peer *peer =
+        to->rank == MPI_PROC_NULL || partner_cut(to) ? NULL : peer_of(request->lane, partner_process(to));
     MPI_Count bytes = buffer_size(&request->data);
 
     if (!peer || peer_reach(peer)) {
-        request_complete(request, peer ? peer->error : MPI_SUCCESS);
+        request_complete(request, peer ? peer->error : partner_cut(to));
         return;
     }
     request->stage = STAGE_SENDING;

@@ -176,11 +176,20 @@ static NOINLINE void block_on(struct request *request)
 {
     struct waiter waiter = {.requests = &request, .request_count = 1};
 
-    while (request_is_pending(request)) device_block(&waiter);
+    do device_block(&waiter);
+    while (request_is_pending(request) && !(unlikely(device.any_rank_died) && request_is_interrupted(request)));
+}
+
+void device_wait_unless_interrupted(struct request *request)
+{
+    if (request_is_pending(request)) block_on(request);
 }
 
 int device_wait(struct request *request)
 {
-    if (request_is_pending(request)) block_on(request);
+    while (request_is_pending(request)) {
+        block_on(request);
+        if (unlikely(request_is_pending(request))) request_fail_interrupted(request);
+    }
     return request->error;
 }

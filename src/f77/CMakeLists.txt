@@ -36,5 +36,6 @@ target_compile_options(mpi_fortran PRIVATE $<$<COMPILE_LANGUAGE:C>:-fno-plt>)
 target_compile_options(mpi_fortran INTERFACE $<$<COMPILE_LANGUAGE:Fortran>:${WEFT_FORTRAN_FLAGS}>)
 
 install(TARGETS mpi_fortran EXPORT Weft DESTINATION lib)
-install(FILES ${PROJECT_BINARY_DIR}/include/mpif.h DESTINATION include)
+configure_file(${PROJECT_SOURCE_DIR}/include/mpif-ext.h ${PROJECT_BINARY_DIR}/include/mpif-ext.h COPYONLY)
+install(FILES ${PROJECT_BINARY_DIR}/include/mpif.h ${PROJECT_BINARY_DIR}/include/mpif-ext.h DESTINATION include)
 install(FILES ${modules} DESTINATION share/weft/fortran)

@@ -6,12 +6,18 @@
 
 static struct lane *(*lane_with_number)(int number);
 static void (*forget_context)(uint32_t context);
+static void (*on_birth)(struct comm *);
 static struct comm *_Atomic dead;
 
 void comms_use_engine(struct lane *(*lane_numbered)(int), void (*forget)(uint32_t))
 {
     lane_with_number = lane_numbered;
     forget_context = forget;
+}
+
+void comms_on_birth(void (*welcome)(struct comm *))
+{
+    on_birth = welcome;
 }
 
 static struct lane *find_lane(int number)
@@ -21,6 +27,7 @@ static struct lane *find_lane(int number)
 
 static void bury(struct comm *comm)
 {
+    object_release(comm->plight);
     object_release(comm->send_buffer);
     object_release(comm->coll);
     object_release(comm->topology);
@@ -78,15 +85,33 @@ struct comm *comm_new(uint32_t context, struct group *local, struct group *remot
                           .context = context,
                           .session = object_retain(local->session)};
     holder_init(&comm->holder, OBJECT_COMM, destroy, errhandler_predefined(MPI_ERRORS_ARE_FATAL));
-    if (context < CONTEXT_MEETINGS)
-        take_context(comm, context, hash_add(hash_add(job.id, context), local->first) * CONTEXT_TURNS);
+    if (context >= CONTEXT_MEETINGS) return comm;
+    take_context(comm, context, hash_add(hash_add(job.id, context), local->first) * CONTEXT_TURNS);
+    if (on_birth && context != CONTEXT_JOB) on_birth(comm);
     return comm;
+}
+
+void comm_regroup(struct comm *comm, struct group *local, struct group *remote)
+{
+    struct group *old_local = comm->local, *old_remote = comm->remote;
+
+    comm->rank = local->rank;
+    comm->size = local->size;
+    comm->remote_size = remote->size;
+    comm->local = object_retain(local);
+    comm->remote = object_retain(remote);
+    object_release(old_local);
+    object_release(old_remote);
+    if (comm->within) comm_regroup(comm->within, local, local);
 }
 
 uint64_t comm_next_lineage(struct comm *parent, enum birth birth)
 {
-    uint64_t number = ++parent->children[birth];
+    return comm_lineage_of_child(parent, birth, ++parent->children[birth]);
+}
 
+uint64_t comm_lineage_of_child(const struct comm *parent, enum birth birth, uint64_t number)
+{
     return hash_add(parent->lineage, number * BIRTHS + birth) * CONTEXT_TURNS +
            (parent->lineage + number) % CONTEXT_TURNS;
 }
@@ -105,5 +130,6 @@ int comm_settle(struct comm *comm, struct bid *bid, int held_by_all)
         take_context(comm->within, comm->context + CONTEXT_WITHIN, ~bid->lineage);
         comm->within->lane = comm->lane;
     }
+    if (on_birth) on_birth(comm);
     return MPI_SUCCESS;
 }

@@ -12,6 +12,8 @@ enum {
     CONTEXT_SELF,
     CONTEXT_JOB,
 
+    CONTEXT_FORGOTTEN, /* no communicator has this */
+
     CONTEXT_TURNS = 16,         /* the ids of a parent's children go round modulo this */
     CONTEXT_WITHIN = 1 << 28,   /* added to an intercommunicator's, for its local group */
     CONTEXT_MEETINGS = 1 << 29, /* from here up they serve processes that are making a communicator without a parent */

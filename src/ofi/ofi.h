@@ -60,6 +60,7 @@ struct ofi_link {
 
     bool probing, warned;
     int probe, silent_looks; /* see watch.c */
+    int64_t silence, last_check;
     struct ofi_name name;
 };
 
@@ -99,6 +100,10 @@ int ofi_connect(struct fabric *fabric, struct ofi_link *link, const struct ofi_a
 /* Counts off the link's transfers with `error`, and gives back all that it holds, here and in the provider. It may then
  * be freed, or connected again: it keeps only its counts of packets, which must stay in step with the peer's. */
 void ofi_disconnect(struct ofi_link *link, int error);
+
+/* Called several times a second, it loses a peer whose process is gone. It also loses one whose node has been silent
+ * for WEFT_PEER_TIMEOUT, and then returns false. */
+bool ofi_check_on(struct ofi_link *link);
 
 /* Handles completions, and says whether there were any. */
 bool ofi_poll(struct fabric *fabric);

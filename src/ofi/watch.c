@@ -117,6 +117,27 @@ static void watch_links(struct fabric *fabric, int64_t now)
     }
 }
 
+/* Keep-alives take a quarter of the time-out to notice the silence. Of a provider that Weft does not know, it cannot be
+ * said that it listens on TCP. */
+bool ofi_check_on(struct ofi_link *link)
+{
+    const struct fabric *fabric = link->fabric;
+    int64_t now = clock_now(), watched = MIN(now - link->last_check, SECOND / 4);
+    int family = fabric->address.network.family;
+
+    if (fabric->traits->medium != MEDIUM_SOCKETS || (family != AF_INET && family != AF_INET6)) {
+        pacing_greet(link);
+        return true;
+    }
+    enum answer answer = ask_kernel(link);
+    link->last_check = now;
+    link->silence = answer == ANSWER_NONE ? link->silence + watched : 0;
+    if (answer == ANSWER_REFUSED && *fabric->traits->name) link_lose(link, FI_ECONNREFUSED);
+    if (!settings.peer_timeout || link->silence < MAX(settings.peer_timeout / 4 * 3, SECOND)) return true;
+    link_lose(link, FI_ETIMEDOUT);
+    return false;
+}
+
 /* The provider tries for ever to accept, and says nothing. Nobody can know who is calling, so no peer can be lost in
  * the job's place. */
 static void watch_descriptors(struct fabric *fabric, int64_t now)

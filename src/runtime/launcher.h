@@ -54,11 +54,14 @@ void nodes_settle(struct layout hosts);
  */
 void launcher_await_turn_to_speak(void);
 
-/* Aborts if the process is exiting inside MPI, which only mpiexec notices by itself. */
+/* Aborts if the process is exiting inside MPI, which only mpiexec notices by itself, unless the others are to go on. */
 void launcher_check_exit(void);
 
 int launcher_refuse_size(int rank, const char *key, size_t size);
 
 /* Any thread may call these. The second asks for a report at a time in seconds since 1970. */
-void news_of_loss(int rank);
+void news_of_loss(uint64_t identity);
 void news_at_deadline(const char *deadline);
+
+/* Whether that of a rank of this job is waiting to be delivered. For a thread that keeps runtime_poll from running. */
+bool news_has_loss_of(int rank);

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/settings.h"
 #include "base/text.h"
 #include "runtime/launcher.h"
 #include "runtime/pmi/wire.h"
@@ -151,7 +152,7 @@ void launcher_check_exit(void)
 {
     char reason[64];
 
-    if (!membership.is_open) return;
+    if (!membership.is_open || settings.keep_going) return;
     snprintf(reason, sizeof reason, "exited with status %d without calling MPI_Finalize", membership.exit_status);
     runtime_abort(membership.exit_status ? membership.exit_status : EXIT_FAILURE, reason);
 }

@@ -80,9 +80,17 @@ void runtime_remove_at_exit(const char *path);
 
 /* ---- News from the launcher ---- */
 
-/* `handler` learns of each rank of this job that has died, where the launcher lets the others live. It runs inside
- * runtime_poll, which costs one load while there is no news. */
-void runtime_on_rank_lost(void (*handler)(int rank));
+/* `handler` learns of each death that the launcher has announced, or any thread has reported, perhaps more than once.
+ * An identity is a job's id above a rank. It runs inside runtime_poll, which costs one load while there is no news. */
+void runtime_on_loss(void (*handler)(uint64_t identity, bool is_announced));
+void runtime_report_loss(uint64_t identity);
+
+/* Whether the launcher sees every death, and tells all its jobs. */
+bool runtime_announces_all_deaths(void);
+
+/* Once ticks have been started, `handler` runs inside runtime_poll ten times a second. */
+void runtime_on_tick(void (*handler)(void));
+void runtime_start_ticks(void);
 
 extern atomic_bool runtime_has_news;
 void runtime_deliver_news(void);

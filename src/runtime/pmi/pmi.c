@@ -164,7 +164,7 @@ static int join(void)
 static void leave(void)
 {
     launcher_check_exit();
-    wire_ask(NULL, NULL, "cmd=finalize");
+    if (!membership.is_open) wire_ask(NULL, NULL, "cmd=finalize");
 }
 
 static void abort_job(int status, const char *reason)

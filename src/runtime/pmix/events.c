@@ -1,5 +1,6 @@
 /* The launcher's events, which arrive on PMIx's own thread. */
 #include "base/clock.h"
+#include "base/text.h"
 #include "runtime/pmix/client.h"
 #include "runtime/store.h"
 
@@ -15,9 +16,13 @@ static void note_loss(const pmix_info_t *details, size_t count)
         if (!PMIX_CHECK_KEY(&details[i], PMIX_EVENT_AFFECTED_PROC)) continue;
 
         const pmix_proc_t *dead = details[i].value.data.proc;
-        if (PMIX_CHECK_NSPACE(dead->nspace, client.self.nspace) && PMIX_RANK_IS_VALID(dead->rank))
-            news_of_loss((int)dead->rank);
+        if (PMIX_RANK_IS_VALID(dead->rank)) news_of_loss(text_hash(dead->nspace) << 32 | dead->rank);
     }
+}
+
+bool runtime_announces_all_deaths(void)
+{
+    return client.under_mpiexec;
 }
 
 void runtime_remove_at_exit(const char *path)

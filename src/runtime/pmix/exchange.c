@@ -90,12 +90,13 @@ static bool is_worth_asking_again(struct fetch *fetch)
 static bool is_done_by(struct fetch *fetch, int64_t deadline)
 {
     for (int64_t now = clock_now();; now = clock_now()) {
-        int64_t until = MIN(deadline, now + SECOND);
+        int64_t until = MIN(deadline, now + SECOND / 4);
         bool is_done =
             !sem_clockwait(&fetch->done, CLOCK_MONOTONIC, &(struct timespec){until / SECOND, until % SECOND});
 
         if (is_done && !is_worth_asking_again(fetch)) return true;
         if (is_done) ask(fetch);
+        if (news_has_loss_of((int)fetch->owner.rank)) return false;
         if (runtime_has_ended((int)fetch->owner.rank, &fetch->vigil) || until == deadline) return false;
     }
 }
@@ -107,6 +108,7 @@ int client_fetch(int rank, const char *key, void *value, size_t size, int64_t pa
 
     if (!is_done_by(fetch, patience == FOR_EVER ? FOR_EVER : clock_now() + patience)) {
         list_append(&fetches, &fetch->link);
+        if (news_has_loss_of(rank)) return error_new(MPI_ERR_PROC_ABORTED, "it has died");
         if (!fetch->vigil.is_over) return MPI_ERR_PENDING;
         return error_new(MPI_ERR_PROC_ABORTED, "rank %d has exited without using MPI\nLeave it out of the group.",
                          rank);

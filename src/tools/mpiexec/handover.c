@@ -29,7 +29,6 @@ void handover_refuse_if(bool given, const char *option)
 
 void handover_refuse_what_needs_prterun(void)
 {
-    handover_refuse_if(plan.keep_going, "--keep-going");
     for (int i = 0; i < plan.program_count; i++) handover_refuse_if(plan.programs[i].process_sets.count, "--pset");
 }
 

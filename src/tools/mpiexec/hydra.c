@@ -57,6 +57,7 @@ static void add_hosts(struct words *command, const struct words *names)
 void hydra_add_command(struct words *command)
 {
     handover_refuse_what_needs_prterun();
+    handover_refuse_if(plan.keep_going, "--keep-going");
     handover_refuse_if(plan.ranks_per_part, "this --map-by");
     handover_refuse_if(plan.stdin_rank > 0, "this --stdin");
     ADD(command, HYDRA, "-genv", "I_MPI_PIN", "off"); /* the tasks bind themselves */

@@ -76,7 +76,7 @@ static void take_cores_per_rank(char **values) { plan.cores_per_rank = positive(
 static void take_processors(char **values) { plan.processors = values[0]; }
 static void take_threads_as_cores(char **values) { plan.threads_are_cores = true; }
 static void take_report_bindings(char **values) { plan.report_bindings = true; }
-static void take_keep_going(char **values) { plan.keep_going = true; }
+static void take_keep_going(char **values) { plan.keep_going = true, set_variable(&plan.environment, "WEFT_KEEP_GOING", "1"); }
 static void take_tag_output(char **values) { plan.tag_output = true; }
 static void take_merge_output(char **values) { plan.merge_output = true; }
 static void take_universe_size(char **values) { positive(values[0]), set_variable(&plan.environment, VARIABLE_UNIVERSE_SIZE, values[0]); }
@@ -87,6 +87,15 @@ static void take_show(char **values) { plan.show = true; }
 static void take_task_of(char **values) { plan.task_of = values[0]; }
 static void take_adoption(char **values) { plan.adopts_parent = true; }
 /* clang-format on */
+
+static void take_fault_tolerance(char **values)
+{
+    bool is_on = true;
+
+    if (text_find_choice(values[0], "ulfm|mpi") < 0 && !text_parse_switch(values[0], &is_on))
+        refuse_value(values[0], "ulfm, or no");
+    if (is_on) take_keep_going(values);
+}
 
 static void take_variable_list(char **values)
 {

@@ -34,11 +34,13 @@ static void add_resources(struct words *command)
     }
 }
 
-/* srun's own variable may choose among those that Weft speaks. Inside a step it says what that step used. */
+/* srun's own variable may choose among those that Weft speaks. Inside a step it says what that step used.
+ * Slurm's PMIx plugin kills the step when a task dies. */
 static const char *interface(void)
 {
     const char *chosen = getenv("SLURM_MPI_TYPE");
 
+    if (plan.keep_going) return "pmi2";
     return chosen && !strncmp(chosen, "pmi", strlen("pmi")) ? chosen : "pmix";
 }
 
@@ -47,7 +49,10 @@ void srun_add_command(struct words *command)
     handover_refuse_what_needs_prterun();
     words_add(command, "srun");
     words_format(command, "--mpi=%s", interface());
-    words_add(command, "--kill-on-bad-exit=1");
+    if (plan.keep_going)
+        ADD(command, "--no-kill", "--kill-on-bad-exit=0", "--wait=0");
+    else
+        words_add(command, "--kill-on-bad-exit=1");
     add_resources(command);
     if (plan.hosts || plan.programs->hosts) {
         add_task_hosts(command);

@@ -1,4 +1,15 @@
-add_executable(dying_collectives dying_collectives.c)
-target_link_libraries(dying_collectives PRIVATE test_support)
+foreach(program dying_collectives random_deaths survivors)
+    add_executable(${program} ${program}.c)
+    target_link_libraries(${program} PRIVATE test_support)
+endforeach()
+
+if(TARGET mpi_fortran)
+    foreach(binding 0 1 2)
+        add_executable(recovering_${binding} recovering.F90)
+        target_compile_definitions(recovering_${binding} PRIVATE BINDING=${binding})
+        target_link_libraries(recovering_${binding} PRIVATE mpi_fortran)
+    endforeach()
+    weft_scene_test(fortran_recovery node)
+endif()
 
 weft_scene_test(deaths node tcp mixed)

@@ -35,6 +35,28 @@ class Deaths(LaunchTest):
             with self.subTest(seed=seed):
                 self.assert_survivors(self.run_job(ranks, PROGRAMS / "dying_collectives", seed, env=env), ranks - 1)
 
+    def test_survivors_of_random_deaths_agree_on_the_right_sum(self):
+        right_sum = sum(term + step for term in range(1000) for step in range(48))
+        for seed in SEEDS:
+            victims = 1 + seed % 3
+            # Above 9 ranks, the tree of an agreement has two levels.
+            ranks = 12 if ROUTE == "node" and seed % 4 == 2 else victims + 2 + seed // 3 % 2
+            ranks = int(os.environ.get("RANKS", ranks))
+            env = {"WEFT_LANES": "2"} if seed % 7 == 3 else {}
+            with self.subTest(seed=seed):
+                result = self.run_job(ranks, PROGRAMS / "random_deaths", seed, victims, env=env)
+                lines = result.stdout.splitlines()
+                self.assertEqual(lines, lines[:1] * (ranks - victims), result.stderr)
+                self.assertRegex(result.stdout, f"^{right_sum} ", result.stderr)
+
+    def test_scenes(self):
+        scenes = ("two_groups", "deserting", "wildcards", "agreeing", "replacing")
+        self.assert_survivors(self.run_job(7, PROGRAMS / "survivors", *scenes), 3)
+
+    def test_the_example_loses_two_ranks_and_gets_the_right_answer(self):
+        result = self.run_job(4, BUILD / "examples/resilient_heat", 40, 300, 0, 2)
+        self.assertRegex(result.stdout, r"3 ranks go on from step 100\n2 ranks go on from step 200\n.*\npassed\n$")
+
 
 if __name__ == "__main__":
     unittest.main()
