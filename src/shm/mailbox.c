@@ -7,6 +7,7 @@
 
 #include <limits.h>
 #include <linux/futex.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -16,10 +17,15 @@ enum {
     CIRCLES_BUDGET = 256 << 10, /* with their cells, the rings take four times this */
     OUTBOXES_BUDGET = 64 << 20, /* of a node */
     FEWEST_OUTBOX_BLOCKS = 128,
+    BLOCKS_BEFORE_BACKING = 8,
     SENDERS_BELLS = 63,
 };
 
 #define PORTERS_BELL (UINT64_C(1) << SENDERS_BELLS)
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
 
 static uint64_t bell_of(uint64_t identity)
 {
@@ -195,11 +201,20 @@ void mailbox_hang_up(struct shm_link *link)
     *out = (struct way_out){0};
 }
 
+/* Once it is in real use. Otherwise each page of the first round costs a fault here, and one in its reader. */
+static COLD void back_outbox(struct mailbox *mailbox)
+{
+    mailbox->outbox_is_backed = true;
+    madvise(mailbox->memory->outbox, (size_t)mailbox->outbox.blocks * OUTBOX_BLOCK, MADV_POPULATE_WRITE);
+}
+
 void *mailbox_reserve_long(struct shm_link *link, uint32_t length)
 {
     struct way_out *out = &link->out;
 
     if (!ring_reserve(&out->ring.end, sizeof out->parcel)) return NULL;
+    if (unlikely(!out->own->outbox_is_backed) && out->own->outbox.next_block >= BLOCKS_BEFORE_BACKING)
+        back_outbox(out->own);
     out->parcel.length = outbox_lend(&out->own->outbox, &out->ring, length, &out->parcel.offset) ? length : 0;
     if (out->parcel.length) return out->own->memory->outbox + out->parcel.offset;
     return length <= ring_longest_payload(out->ring.end.capacity) ? ring_reserve(&out->ring.end, length) : NULL;

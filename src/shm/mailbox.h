@@ -63,6 +63,7 @@ struct mailbox {
     uint32_t ring_capacity, longest_payload;
     struct segment segment;
     struct segment_name name; /* zeros if it cannot be shared */
+    bool outbox_is_backed;
     struct outbox outbox;
 };
 
