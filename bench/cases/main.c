@@ -62,7 +62,12 @@ static double measure(const struct benchmark *benchmark, struct trial *trial)
     int count = 0;
 
     time_batch(benchmark, trial, 1);
-    while (time_batch(benchmark, trial, times) < seconds_per_case / BATCHES_WANTED / 2) times *= 2;
+
+    /* Twice, since one slow batch may only have met something that a library does once. */
+    for (int long_enough = 0; long_enough < 2;) {
+        long_enough = time_batch(benchmark, trial, times) < seconds_per_case / BATCHES_WANTED / 2 ? 0 : long_enough + 1;
+        if (!long_enough) times *= 2;
+    }
     while (count < FEWEST_BATCHES || (count < MOST_BATCHES && spent < seconds_per_case)) {
         batches[count] = time_batch(benchmark, trial, times);
         spent += batches[count++];
