@@ -20,6 +20,9 @@ void messages_count_arrival(int process);
 void messages_check_match(const struct request *receive, const struct incoming *message);
 void messages_forget(int process, uint32_t number);
 
+/* A revocation rightly leaves messages behind, so after one none is reported. */
+void messages_count_revocation(void);
+
 /* Collective. Keeps its findings. */
 void messages_close(struct comm *everyone, bool reports);
 

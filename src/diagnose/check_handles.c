@@ -207,6 +207,7 @@ void handles_settle(struct call *call)
     const struct claims *claims = call->checks.claims;
     bool frees = !strcmp(call->name, "MPI_Request_free");
 
+    if (!strcmp(call->name, "MPIX_Comm_revoke")) messages_count_revocation();
     if (call->bytes || call->received.type || call->checks.is_collective || strstr(call->name, "MPI_Win_"))
         forsaken.call = NULL;
     for (int i = 0; claims && i < claims->count; i++) {

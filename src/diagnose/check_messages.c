@@ -23,8 +23,8 @@ struct announcement {
 
 _Static_assert(sizeof(struct announcement) <= NOTICE_ROOM, "an announcement is one notice");
 
-static void *unmatched; /* a tree of announcements */
-static uint64_t *sent_to, arrived;
+static void *unmatched;            /* a tree of announcements */
+static uint64_t *sent_to, arrived; /* after those of the ranks, `sent_to` has the count of revocations */
 
 static int by_identity(const void *a, const void *b)
 {
@@ -59,7 +59,7 @@ static struct announcement *withdraw(int process, uint32_t number)
 
 void messages_open(void)
 {
-    sent_to = NEW_ARRAY(uint64_t, job.size);
+    sent_to = NEW_ARRAY(uint64_t, job.size + 1);
     arrived = 0;
     notice_expect(NOTICE_SIGNATURE, sizeof(struct announcement), take_announcement);
 }
@@ -118,7 +118,13 @@ void messages_forget(int process, uint32_t number)
     free(withdraw(process, number));
 }
 
+void messages_count_revocation(void)
+{
+    sent_to[job.size]++;
+}
+
 struct leftovers {
+    bool are_excused;
     int count;
     int were_held; /* whether any may have been */
 };
@@ -130,7 +136,7 @@ static void keep_finding(const void *node, VISIT visit, void *context)
 
     if (visit != postorder && visit != leaf) return;
     leftovers->were_held |= sent->may_be_held != 0;
-    if (leftovers->count++ < UNRECEIVED_SHOWN)
+    if (!leftovers->are_excused && leftovers->count++ < UNRECEIVED_SHOWN)
         finding_keep("never received the message with tag %d (%s) that rank %d sent with %s on %s", sent->tag,
                      sent->signature.text, sent->sender, sent->call, sent->comm);
 }
@@ -138,12 +144,13 @@ static void keep_finding(const void *node, VISIT visit, void *context)
 void messages_close(struct comm *everyone, bool reports)
 {
     struct leftovers leftovers = {0};
-    struct buffer counts = {sent_to, job.size, datatype_predefined(MPI_UINT64_T)};
+    struct buffer counts = {sent_to, job.size + 1, datatype_predefined(MPI_UINT64_T)};
     struct buffer were_held = {&leftovers.were_held, 1, datatype_predefined(MPI_INT)};
     struct waiter waiter = {.purpose = "the last messages to arrive"};
     int err = coll_allreduce(everyone, MPI_IN_PLACE, &counts, object_of(MPI_SUM, OBJECT_OP));
 
     while (!err && arrived < sent_to[job.rank]) device_block(&waiter);
+    leftovers.are_excused = sent_to[job.size];
     if (reports) twalk_r(unmatched, keep_finding, &leftovers);
     if (leftovers.count > UNRECEIVED_SHOWN)
         finding_keep("never received %d more messages", leftovers.count - UNRECEIVED_SHOWN);

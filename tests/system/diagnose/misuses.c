@@ -193,6 +193,18 @@ static void no_receive(void)
     if (rank == 0) MPI_Send(table, 1, MPI_INT, 1, 7, WORLD); /* @lost */
 }
 
+static void revoke_unreceived(void)
+{
+    MPI_Comm twin;
+
+    MPI_Comm_dup(WORLD, &twin);
+    MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+    if (rank == 0) MPI_Bsend(table, 1, MPI_INT, 1, 7, twin);
+    MPI_Barrier(WORLD);
+    if (rank == 0) MPIX_Comm_revoke(twin);
+    MPI_Comm_free(&twin);
+}
+
 static void leak_only(void)
 {
     static MPI_Comm twin;
@@ -242,6 +254,7 @@ static const struct scene scenes[] = {
     SCENE(tags_out_of_order),
     SCENE(wrong_tag),
     SCENE(no_receive),
+    SCENE(revoke_unreceived),
     SCENE(leak_only),
     {"funneled", call_from_thread, MPI_THREAD_FUNNELED},
     {"in_turn", call_from_thread, MPI_THREAD_SERIALIZED},

@@ -48,6 +48,7 @@ FINDINGS = {
     ],
     "tags_out_of_order": [f"relies on sends being buffered…\n…\n  rank 0: MPI_Send {at('order')}"],
     "no_receive": [f"rank 1 never received the message with tag 7…MPI_Send {at('lost')}"],
+    "revoke_unreceived": [],
     "funneled": [f"which MPI_THREAD_FUNNELED forbids\n  It calls MPI_Comm_rank {at('thread')}"],
     "in_turn": [],
     "at_once": [f"MPI_Comm_rank {at('thread')} is called while another thread is in MPI_Reduce_local"],
