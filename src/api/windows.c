@@ -57,8 +57,11 @@ int api_win_free(MPI_Win *handle)
     struct window *window;
     int err = check_window(*handle, &window);
 
-    if (!err) err = window_free(window);
-    if (!err) *handle = MPI_WIN_NULL;
+    if (!err) err = window_prepare_to_free(window);
+    if (err) return err;
+    err = api_blame(&window->holder, window_free(window));
+    object_take_back(window);
+    *handle = MPI_WIN_NULL;
     return err;
 }
 

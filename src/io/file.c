@@ -44,7 +44,7 @@ static int meet_over(struct file *file, int err, int64_t value, int64_t *lowest,
     lost = coll_allreduce(file->comm, MPI_IN_PLACE, &result, object_of(MPI_MAX, OBJECT_OP));
     *highest = maxima[1];
     *lowest = ~maxima[2];
-    return file_judge(file, err ? err : lost, maxima[0]);
+    return lost ? lost : file_judge(file, err, maxima[0]);
 }
 
 /* The same, for an argument that every rank must give alike. */

@@ -5,6 +5,7 @@
 #include "io/messages.h"
 
 struct question {
+    uint64_t lineage; /* after a death rank 0 closes a file alone, and its number may be another's by now */
     uint32_t number;
     int32_t rank;
     MPI_Offset distance;
@@ -23,7 +24,8 @@ static void answer(int process, const void *bytes, size_t length)
     const struct question *question = bytes;
     struct shared_pointer *pointer = length == sizeof *question ? slots_find(&kept_here, question->number) : NULL;
 
-    if (!pointer || question->rank < 0 || question->rank >= pointer->comm->size) return;
+    if (!pointer || question->lineage != pointer->comm->lineage) return;
+    if (question->rank < 0 || question->rank >= pointer->comm->size) return;
 
     MPI_Offset before = atomic_fetch_add(pointer->value, question->distance);
     void *copy = memory_duplicate(&before, sizeof before);
@@ -80,7 +82,7 @@ int shared_pointer_start_add(struct shared_pointer *pointer, MPI_Offset distance
                              struct request **request)
 {
     struct comm *comm = pointer->comm;
-    struct question question = {pointer->address.number, comm->rank, distance};
+    struct question question = {comm->lineage, pointer->address.number, comm->rank, distance};
     int err;
 
     *request = NULL;
@@ -88,6 +90,7 @@ int shared_pointer_start_add(struct shared_pointer *pointer, MPI_Offset distance
         *before = atomic_fetch_add(pointer->value, distance);
         return MPI_SUCCESS;
     }
+    if (comm->cuts[CHANNEL_INTERNAL]) return comm->cuts[CHANNEL_INTERNAL]; /* the answer could not come */
     err =
         device_notify(comm->lane, group_process(comm->local, 0), SERVICE_FILES, &question, sizeof question, NULL, 0, 0);
     if (!err) *request = file_ireceive(comm, 0, TAG_POINTER, before, sizeof *before);

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "comm/meeting.h"
+#include "recovery/recovery.h"
 #include "runtime/runtime.h"
 
 #include <signal.h>
@@ -25,6 +26,13 @@ static struct deaths {
     struct comm *everyone;
     void (*review)(struct comm *);
 } deaths;
+
+static void (*on_death)(struct comm *, int process);
+
+void comms_on_death(void (*handler)(struct comm *, int))
+{
+    on_death = handler;
+}
 
 void deaths_open(struct comm *everyone, void (*review)(struct comm *))
 {
@@ -123,6 +131,7 @@ void deaths_review(struct comm *comm)
         if (!plight->failed_count) plight->failed_since = death->time;
         plight->failed = memory_resize(plight->failed, plight->failed_count + 1, sizeof *plight->failed);
         plight->failed[plight->failed_count++] = member;
+        if (on_death) on_death(comm, death->process);
     }
     if (plight->failed_count > before) deaths_acknowledge(comm, plight->acknowledged);
     if (plight->failed_count > plight->deaths_told && carries_news(comm)) spread(comm);

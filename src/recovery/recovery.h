@@ -10,6 +10,9 @@
 void comm_revoke(struct comm *comm);
 bool comm_is_revoked(const struct comm *comm);
 
+/* `handler` learns of each dead member of each communicator. It may not wait. */
+void comms_on_death(void (*handler)(struct comm *comm, int process));
+
 /* The members that this process knows to be dead, or of those the acknowledged ones. Later deaths go at the end. */
 struct group *comm_failed_group(struct comm *comm, bool only_acknowledged);
 

@@ -4,10 +4,14 @@
 #include "rma/dialogue.h"
 #include "rma/epoch.h"
 
-int window_barrier(struct window *window)
+/* After a death, the rank that this waits for may have gone to recover. */
+static int block_unless_broken(struct window *window, struct waiter *waiter)
 {
-    if (window_spans_segments(window) || window->size > LOBBY_SEATS) return coll_barrier(window->comm);
+    return unlikely(window->loss) ? window->loss : block_on(window, waiter);
+}
 
+static int meet_in_lobby(struct window *window)
+{
     _Atomic uint32_t *fences = window->segment.lobby->fences;
     uint32_t previous = window->fences++;
     struct waiter waiter = waiter_for(window->self, "the same call");
@@ -17,13 +21,21 @@ int window_barrier(struct window *window)
     waiter.is_collective = true;
     fences[window->rank] = window->fences;
     for (waiter.rank = 0; !err && waiter.rank < window->size; waiter.rank++)
-        for (; !err && fences[waiter.rank] == previous; waited = true) err = block_on(window, &waiter);
+        for (; !err && fences[waiter.rank] == previous; waited = true) err = block_unless_broken(window, &waiter);
     if (waited) return err;
 
     /* The last to arrive has not waited. */
     for (int rank = 0; rank < window->size; rank++) device_wake(window->comm->lane, window_process(window, rank));
     window_sync(window);
     return MPI_SUCCESS;
+}
+
+int window_barrier(struct window *window)
+{
+    bool fits_lobby = !window_spans_segments(window) && window->size <= LOBBY_SEATS;
+    int err = unlikely(window->loss) ? window->loss : fits_lobby ? meet_in_lobby(window) : coll_barrier(window->comm);
+
+    return unlikely(err) ? window_break(window, err) : MPI_SUCCESS;
 }
 
 static void begin_epoch(struct window *window, enum epoch epoch)
@@ -49,15 +61,20 @@ static int complete_before_fence(struct window *window)
     return first_error(err, completion_await(&window->open));
 }
 
-int window_fence(struct window *window, int assertions)
+FAST_PATH int window_check_fence(const struct window *window, int assertions)
 {
     int err = window->epoch == EPOCH_FENCE ? MPI_SUCCESS : epoch_check_none(window);
 
     if (!err) err = epoch_check_unexposed(window);
-    if (err) return err;
-    if (assertions & MPI_MODE_NOPRECEDE && window->open.count)
-        return error_new(MPI_ERR_RMA_SYNC, "assert has MPI_MODE_NOPRECEDE, but operations precede this fence");
+    if (err || !(assertions & MPI_MODE_NOPRECEDE) || !window->open.count) return err;
+    return sync_error(window, "assert has MPI_MODE_NOPRECEDE, but operations precede this fence");
+}
 
+int window_fence(struct window *window, int assertions)
+{
+    int err = window_check_fence(window, assertions);
+
+    if (err) return err;
     if (!window->all_mapped) err = complete_before_fence(window);
     dismiss_all(window);
     err = first_error(err, window_barrier(window));
@@ -83,7 +100,7 @@ static int find_members(struct window *window, const struct group *group, struct
 /* Where a target's posts to this rank show. */
 static struct signals *signals_from_target(struct target *target)
 {
-    return target->board ? &target->board->signals[target->window->self->seat] : &target->heard;
+    return target->board ? &target->board->with[target->window->self->seat].signals : &target->heard;
 }
 
 static void signal_through_board(_Atomic uint8_t *signal, uint8_t epoch, const struct target *to)
@@ -94,7 +111,7 @@ static void signal_through_board(_Atomic uint8_t *signal, uint8_t epoch, const s
 
 int window_post(struct window *window, const struct group *group, int assertions)
 {
-    int err = epoch_check_unexposed(window);
+    int err = first_error(window->loss, epoch_check_unexposed(window));
 
     if (!err && window->epoch == EPOCH_FENCE) err = epoch_check_none(window);
     if (!err) err = find_members(window, group, &window->origins);
@@ -122,13 +139,13 @@ static int await_post(struct target *target)
     struct signals *signals = signals_from_target(target);
     int err = MPI_SUCCESS;
 
-    while (!err && signals->posted != target->accesses) err = block_on(target->window, &waiter);
+    while (!err && signals->posted != target->accesses) err = block_unless_broken(target->window, &waiter);
     return err;
 }
 
 int window_start(struct window *window, const struct group *group, int assertions)
 {
-    int err = epoch_check_none(window);
+    int err = first_error(window->loss, epoch_check_none(window));
 
     if (!err) err = find_members(window, group, &window->open);
     if (err) return err;
@@ -143,6 +160,9 @@ int window_start(struct window *window, const struct group *group, int assertion
         if (assertions & MPI_MODE_NOCHECK && !target->board) target->heard.posted = target->accesses;
         if (!(assertions & MPI_MODE_NOCHECK)) err = first_error(err, await_post(target));
     }
+    if (likely(!err)) return MPI_SUCCESS;
+    dismiss_all(window);
+    begin_epoch(window, EPOCH_NONE);
     return err;
 }
 
@@ -165,7 +185,7 @@ int window_complete(struct window *window)
     int err = MPI_SUCCESS;
 
     if (window->epoch != EPOCH_START)
-        return error_new(MPI_ERR_RMA_SYNC, "there is no epoch to complete\nBegin one with MPI_Win_start.");
+        return sync_error(window, "there is no epoch to complete\nBegin one with MPI_Win_start.");
 
     for (int i = 0; i < window->open.count; i++) completion_prove_writes(window->open.items[i]);
     for (int i = 0; i < window->open.count; i++) {
@@ -193,7 +213,16 @@ static struct target *awaited_origin(struct window *window)
 static int check_exposed(const struct window *window)
 {
     if (window->exposed) return MPI_SUCCESS;
-    return error_new(MPI_ERR_RMA_SYNC, "there is no exposure epoch to end\nBegin one with MPI_Win_post.");
+    return sync_error(window, "there is no exposure epoch to end\nBegin one with MPI_Win_post.");
+}
+
+/* An origin's update may have been refused for the death, so the epoch fails even if all have completed. */
+static int end_exposure_if_broken(struct window *window)
+{
+    if (likely(!window->loss)) return MPI_SUCCESS;
+    window->origins.count = 0;
+    window->exposed = false;
+    return window->loss;
 }
 
 int window_wait(struct window *window)
@@ -204,9 +233,9 @@ int window_wait(struct window *window)
 
     while (!err && (origin = awaited_origin(window))) {
         waiter.rank = origin->rank;
-        err = block_on(window, &waiter);
+        err = block_unless_broken(window, &waiter);
     }
-    return err;
+    return first_error(end_exposure_if_broken(window), err);
 }
 
 int window_test(struct window *window, int *done)
@@ -217,6 +246,8 @@ int window_test(struct window *window, int *done)
     DEVICE_TEST_FOR(.purpose = "MPI_Win_complete", .comm = window->comm, .rank = MPI_ANY_SOURCE);
 
     struct target *origin = awaited_origin(window);
-    *done = !origin;
-    return origin ? device_lost(origin->lane, origin->process) : MPI_SUCCESS;
+    if (origin) window_rank_lost(window, origin->rank);
+    err = end_exposure_if_broken(window);
+    *done = !window->exposed;
+    return err;
 }

@@ -104,7 +104,7 @@ static int agree_on_outcome(struct window *window, int own_err, struct outcome *
     outcome->failure = own_err ? (int64_t)error_class_of(own_err) << 32 | window->rank : 0;
 
     int err = agree_on_highest(window, outcome, sizeof *outcome);
-    if (err || !outcome->failure) return own_err ? own_err : err;
+    if (err || !outcome->failure) return err;
 
     /* Any rank's error may be the one that the user sees. */
     int culprit = (int)(uint32_t)outcome->failure;
@@ -337,7 +337,7 @@ int window_assemble(struct window *window, void *base, struct extent extent)
 
     window->segment.seats = assembly.node.size;
     window->segment.board_bytes =
-        ROUND_UP(sizeof(struct board) + assembly.node.size * sizeof(struct signals), CACHE_LINE);
+        ROUND_UP(sizeof(struct board) + assembly.node.size * sizeof(struct dealings), CACHE_LINE);
 
     window->all_mapped = window->size == 1 || (window_allocates(window) && !window_spans_segments(window));
 

@@ -1,6 +1,7 @@
 #include "rma/atomics.h"
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "rma/epoch.h"
 
 #include <sched.h>
@@ -23,24 +24,29 @@ static int await_bulk_updater(struct target *target)
 
     while (!err && (updater = target->board->bulk_updater))
         err = block_on_updater(target->window, updater - 1, &waiter);
-    return err;
+    return err ? atomics_describe_spoilt(target) : MPI_SUCCESS;
+}
+
+int atomics_describe_spoilt(const struct target *target)
+{
+    return error_new(MPI_ERR_PROC_ABORTED, "a rank has died in the middle of an accumulate on rank %d", target->rank);
 }
 
 static bool updates_words_of(const struct target *target, int seat)
 {
-    return board_at(&target->window->segment, seat)->word_target == target->rank + 1;
+    const struct window *window = target->window;
+    const struct board *board = board_at(&window->segment, seat);
+
+    return board->word_target == target->rank + 1 && !device_lost(target->lane, window_process(window, board->rank));
 }
 
-static int await_word_updaters(struct target *target)
+static void await_word_updaters(struct target *target)
 {
     struct window *window = target->window;
     struct waiter waiter = {0};
-    int err = MPI_SUCCESS;
 
     for (int seat = 0; seat < window->segment.seats; seat++)
-        while (!err && updates_words_of(target, seat))
-            err = block_on_updater(window, rank_at(&window->segment, seat), &waiter);
-    return err;
+        while (updates_words_of(target, seat)) block_on_updater(window, rank_at(&window->segment, seat), &waiter);
 }
 
 void atomics_end_bulk(struct target *target)
@@ -48,23 +54,16 @@ void atomics_end_bulk(struct target *target)
     atomic_store_explicit(&target->board->bulk_updater, 0, memory_order_release);
 }
 
-static bool is_lost(const struct window *window, int rank)
-{
-    return device_lost(window->comm->lane, window_process(window, rank));
-}
-
 /* A word update waits for nothing, so this may wait for one without polling. It may not keep the board marked until
- * the next poll, which might be long in coming. What a dead rank left marked counts for nothing. */
+ * the next poll, which might be long in coming. */
 bool atomics_try_to_begin_serving(struct window *window)
 {
     struct target *self = window->self;
-    int holder = self->board->bulk_updater;
     int64_t deadline = 0;
 
-    if (holder && !is_lost(window, holder - 1)) return false;
-    if (!atomic_compare_exchange_strong(&self->board->bulk_updater, &holder, window->rank + 1)) return false;
+    if (!atomic_compare_exchange_strong(&self->board->bulk_updater, &(int){0}, window->rank + 1)) return false;
     for (int seat = 0; seat < window->segment.seats; seat++) {
-        while (updates_words_of(self, seat) && !is_lost(window, rank_at(&window->segment, seat))) {
+        while (updates_words_of(self, seat)) {
             if (!deadline) deadline = clock_now() + LONGEST_WORD_UPDATE;
             if (clock_now() > deadline) {
                 atomics_end_bulk(self);
@@ -83,10 +82,10 @@ static int update_in_bulk(const struct operation *operation, const struct buffer
 
     while (!atomic_compare_exchange_strong(&target->board->bulk_updater, &(int){0}, target->window->rank + 1))
         if ((err = await_bulk_updater(target))) return err;
-    err = await_word_updaters(target);
-    if (!err) operation_apply(operation, place);
+    await_word_updaters(target);
+    operation_apply(operation, place);
     atomics_end_bulk(target);
-    return err;
+    return MPI_SUCCESS;
 }
 
 static void update_word(const struct update *update, void *word, const void *source, void *result)

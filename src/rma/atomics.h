@@ -5,7 +5,10 @@
  * shows on its own board which target it is updating words of, and a bulk updater, having marked the target's board,
  * waits until no rank shows that target. Word updates thus write no shared line but the word's own.
  *
- * The accumulates of other nodes come as messages, which the target carries out as a bulk update of its own memory. */
+ * The accumulates of other nodes come as messages, which the target carries out as a bulk update of its own memory.
+ *
+ * A rank that dies in a bulk update may leave an element half written. Its mark stays, and spoils the target for all
+ * later accumulates. One that dies among word updates leaves each word whole. */
 #pragma once
 
 #include "rma/operation.h"
@@ -16,6 +19,16 @@ int atomics_perform(const struct operation *operation, const struct buffer *plac
 /* Brackets the bulk update that messages make. It is for a notice handler, and may fail for now. */
 bool atomics_try_to_begin_serving(struct window *window);
 void atomics_end_bulk(struct target *target);
+
+/* Of this rank's memory. */
+static inline bool atomics_are_spoilt(const struct window *window)
+{
+    int holder = unlikely(window->loss) ? window->self->board->bulk_updater : 0;
+
+    return holder && device_lost(window->comm->lane, window_process(window, holder - 1));
+}
+
+COLD int atomics_describe_spoilt(const struct target *target);
 
 /* Whether this rank's neighbours update its memory themselves, beside those who send messages. */
 static inline bool atomics_are_shared_with_messages(const struct window *window)

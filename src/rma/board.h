@@ -36,6 +36,12 @@ struct signals {
     _Atomic uint8_t posted, completed;
 };
 
+/* What a board keeps for each seat. */
+struct dealings {
+    struct signals signals; /* with that seat as the origin */
+    atomic_bool has_locked; /* the board's owner holds that seat's lock, or is trying to take it just now */
+};
+
 struct extent {
     MPI_Aint size, unit;
 };
@@ -52,26 +58,29 @@ enum { POSTED_REGIONS = 16 };
 
 struct board {
     alignas(CACHE_LINE) struct lock lock;
+    atomic_bool lock_is_stuck; /* a rank without a board may hold it for ever */
 
     /* These two hold a rank plus one. See atomics.h. */
     alignas(CACHE_LINE) atomic_int bulk_updater;
     alignas(CACHE_LINE) atomic_int word_target;
 
     alignas(CACHE_LINE) _Atomic uint64_t awaited_turn; /* before which its owner need not be woken. See claim.h. */
+    alignas(CACHE_LINE) atomic_bool has_locked_all;
 
     /* Its owner writes these when the window is made. */
     alignas(CACHE_LINE) int rank;
     struct extent extent;
     struct remote_address remote;
-    uintptr_t base; /* in the owner's process */
-    size_t offset;  /* of allocated memory in the segment */
+    uintptr_t base;             /* in the owner's process */
+    size_t offset;              /* of allocated memory in the segment */
+    atomic_bool refuses_copies; /* and this when the window breaks */
 
     /* Some of what is attached to a dynamic window. See attached.h. */
     struct posted_region {
         _Atomic MPI_Aint first, end; /* an unused one ends at 0 */
     } regions[POSTED_REGIONS];
 
-    alignas(CACHE_LINE) struct signals signals[]; /* with each seat as the origin */
+    alignas(CACHE_LINE) struct dealings with[];
 };
 
 /* A process's view of the segment. A seat is a rank's number among those that share it, in the order of their ranks. */

@@ -9,15 +9,15 @@ static bool is_empty(const struct line *line)
     return line->left == line->joined;
 }
 
-static void join(struct line *line, struct place *place)
+static void join(struct line *line, struct ticket *ticket)
 {
-    if (!place->taken) *place = (struct place){true, line->joined++};
+    if (!ticket->taken) *ticket = (struct ticket){true, line->joined++};
 }
 
-static void leave(struct line *line, struct place *place)
+static void leave(struct line *line, struct ticket *ticket)
 {
-    if (place->taken) line->left++;
-    place->taken = false;
+    if (ticket->taken) line->left++;
+    ticket->taken = false;
 }
 
 /* It is a claim's turn when as many have left the line as had joined before it. */
@@ -26,11 +26,11 @@ static bool has_reached(const struct line *line, uint32_t number)
     return (int32_t)(line->left - number) >= 0;
 }
 
-static bool has_turn(struct line *line, struct place *place)
+static bool has_turn(struct line *line, struct ticket *ticket)
 {
-    if (likely(!place->taken && is_empty(line))) return true;
-    join(line, place);
-    return has_reached(line, place->number);
+    if (likely(!ticket->taken && is_empty(line))) return true;
+    join(line, ticket);
+    return has_reached(line, ticket->number);
 }
 
 uint64_t claim_turn(const struct segment *segment, const struct claim *claim)
@@ -90,6 +90,11 @@ static enum attempt take(const struct segment *segment, const struct claim *clai
 
 FAST_PATH bool claim_try(const struct segment *segment, struct claim *claim)
 {
+    if (unlikely(claim->skips_lines)) {
+        claim_abandon(segment, claim);
+        return take(segment, claim) == TAKEN;
+    }
+
     struct line *in_lobby = &segment->lobby->lock.line;
     bool turn_at_board = !claim->board || has_turn(&claim->board->lock.line, &claim->at_board);
 

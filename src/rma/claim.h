@@ -14,7 +14,8 @@ struct claim {
     struct board *board; /* NULL for a shared lock on all */
     bool exclusive;
     bool insists, has_overtaken;
-    struct place {
+    bool skips_lines; /* a rank that has died may be in them for ever */
+    struct ticket {
         bool taken;
         uint32_t number;
     } at_board, in_lobby;

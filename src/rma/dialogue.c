@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "rma/atomics.h"
 #include "rma/epoch.h"
 
 enum {
@@ -69,7 +70,7 @@ static bool tend(struct task *task)
     bool had_draft = dialogue->draft;
 
     dialogue_send(dialogue->target);
-    give_up_if(dialogue, device_lost(dialogue->target->lane, dialogue->target->process));
+    give_up_if(dialogue, window_rank_lost(dialogue->target->window, dialogue->target->rank));
     if (dialogue->awaited_requests) device_defer(task);
     return had_draft;
 }
@@ -162,8 +163,9 @@ void dialogue_ask(struct target *target, enum command_kind kind, unsigned value,
     dialogue_say(target, kind, value, cargo);
 }
 
-static int describe_refusal(const struct target *target)
+static int describe_refusal(const struct target *target, unsigned flags)
 {
+    if (flags & ANSWER_IS_SPOILT) return atomics_describe_spoilt(target);
     return error_new(MPI_ERR_RMA_RANGE,
                      "an operation reached outside the memory that rank %d has attached to the window\n"
                      "Take the displacement from MPI_Get_address on that rank, and synchronise after MPI_Win_attach.",
@@ -179,10 +181,10 @@ void dialogue_take_answer(struct target *target, unsigned flags, const void *byt
     struct question *question = CONTAINER_OF(dialogue->questions.next, struct question, link);
     bool refused = flags & ANSWER_REFUSED || length != question->bytes;
 
-    if (flags & ANSWER_UPDATE_WAS_REFUSED && !dialogue->error) dialogue->error = describe_refusal(target);
+    if (flags & ANSWER_UPDATE_WAS_REFUSED && !dialogue->error) dialogue->error = describe_refusal(target, flags);
     if (!refused && length) buffer_unpack(&question->result, question->offset, bytes, length);
     if (question->refused) *question->refused = refused;
-    close_question(dialogue, refused && !question->refused ? describe_refusal(target) : MPI_SUCCESS);
+    close_question(dialogue, refused && !question->refused ? describe_refusal(target, flags) : MPI_SUCCESS);
 }
 
 void dialogue_pace(struct target *target, size_t bytes)

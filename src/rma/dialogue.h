@@ -20,9 +20,11 @@ enum command_kind {
     COMMAND_COMPLETE,
     COMMAND_ASK_KEY, /* no question, since nothing waits for it */
     COMMAND_KEY,     /* the remote address of the sender's memory */
+    COMMAND_DENY,    /* a rank that has died holds the lock */
+    COMMAND_GONE,    /* see loss.h */
 };
 
-enum { ANSWER_REFUSED = 1, ANSWER_UPDATE_WAS_REFUSED = 2 };
+enum { ANSWER_REFUSED = 1, ANSWER_UPDATE_WAS_REFUSED = 2, ANSWER_IS_SPOILT = 4 /* see atomics.h */ };
 
 /* A notice is this, then commands at multiples of 8 bytes. */
 struct notice_head {
@@ -44,7 +46,7 @@ struct slice {
     uint16_t element, index; /* handles; a pair without a name has those of its halves */
 };
 
-struct part {
+struct type_part {
     uint64_t offset, total;
 };
 

@@ -68,7 +68,7 @@ bool perform_by_kernel(const struct operation *operation)
 {
     struct direct_access access = {.operation = *operation};
 
-    if (stage(&access)) return false;
+    if (operation->target->board->refuses_copies || stage(&access)) return false;
 
     bool copied = !buffer_visit_runs(&operation->place, 0, operation->bytes, copy_run, &access);
     unstage(&access, copied);

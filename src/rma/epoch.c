@@ -15,15 +15,15 @@ int epoch_check_none(const struct window *window)
                                           [EPOCH_LOCK_ALL] = "MPI_Win_unlock_all"};
 
     if (window->epoch == EPOCH_NONE || (window->epoch == EPOCH_FENCE && !window->open.count)) return MPI_SUCCESS;
-    return error_new(MPI_ERR_RMA_SYNC, "the epoch that %s began is still open\nEnd it with %s first.",
-                     openers[window->epoch], closers[window->epoch]);
+    return sync_error(window, "an %s is missing before this call: the epoch that %s began is still open",
+                      closers[window->epoch], openers[window->epoch]);
 }
 
 int epoch_check_unexposed(const struct window *window)
 {
     if (!window->exposed) return MPI_SUCCESS;
-    return error_new(MPI_ERR_RMA_SYNC,
-                     "the epoch that MPI_Win_post began is still open\nEnd it with MPI_Win_wait first.");
+    return sync_error(window,
+                      "an MPI_Win_wait is missing before this call: the epoch that MPI_Win_post began is still open");
 }
 
 void epoch_enlist(struct target *target)
@@ -66,12 +66,12 @@ int epoch_admit(struct target *target)
     case EPOCH_LOCK_ALL: return admit_to_lock(target);
     case EPOCH_LOCK:
         if (target->hold) return admit_to_lock(target);
-        return error_new(MPI_ERR_RMA_SYNC, "rank %d is not locked\nCall MPI_Win_lock on it first.", target->rank);
+        return sync_error(target->window, "rank %d is not locked\nCall MPI_Win_lock on it first.", target->rank);
     case EPOCH_START:
-        return error_new(MPI_ERR_RMA_SYNC, "rank %d is not in the group that MPI_Win_start was given", target->rank);
+        return sync_error(target->window, "rank %d is not in the group that MPI_Win_start was given", target->rank);
     default:
-        return error_new(MPI_ERR_RMA_SYNC, "no access epoch is open on the window\n"
-                                           "Begin one with MPI_Win_fence, MPI_Win_start or MPI_Win_lock.");
+        return sync_error(target->window, "no access epoch is open on the window\n"
+                                          "Begin one with MPI_Win_fence, MPI_Win_start or MPI_Win_lock.");
     }
 }
 
@@ -114,10 +114,10 @@ void completion_confirm_messages(struct target *target)
 
 int completion_await_answers(struct target *target)
 {
-    if (!target->dialogue) return MPI_SUCCESS;
+    int err = target->dialogue ? dialogue_await_answers(target) : MPI_SUCCESS;
 
-    int err = dialogue_await_answers(target);
-    return first_error(take_error(&target->dialogue->error), err);
+    if (target->dialogue) err = first_error(take_error(&target->dialogue->error), err);
+    return unlikely(target->window->loss) ? first_error(err, window_rank_lost(target->window, target->rank)) : err;
 }
 
 /* Other threads may dismiss targets during a wait. That moves the last one down, so going downwards skips none. */

@@ -1,7 +1,7 @@
 /* Synchronisation: which targets an epoch admits operations to, and how those are brought to completion. */
 #pragma once
 
-#include "rma/targets.h"
+#include "rma/loss.h"
 
 /* ---- What all kinds of epoch share (epoch.c) ---- */
 
@@ -41,9 +41,9 @@ static inline struct waiter waiter_for(const struct target *target, const char *
 }
 
 /* One turn of a wait for the waiter's rank. Fails if that is lost, so callers look at their condition first. */
-static inline int block_on(const struct window *window, struct waiter *waiter)
+static inline int block_on(struct window *window, struct waiter *waiter)
 {
-    int err = device_lost(window->comm->lane, window_process(window, waiter->rank));
+    int err = window_rank_lost(window, waiter->rank);
 
     if (likely(!err)) device_block(waiter);
     return err;
@@ -52,6 +52,7 @@ static inline int block_on(const struct window *window, struct waiter *waiter)
 /* ---- Active targets (active.c) ---- */
 
 int window_barrier(struct window *window);
+int window_check_fence(const struct window *window, int assertions); /* what the fence begins with */
 int window_fence(struct window *window, int assertions);
 int window_post(struct window *window, const struct group *group, int assertions);
 int window_start(struct window *window, const struct group *group, int assertions);
@@ -62,7 +63,7 @@ int window_test(struct window *window, int *done);
 /* Where an origin's completions of epochs on this rank show. */
 static inline struct signals *signals_from_origin(struct target *origin)
 {
-    return origin->board ? &origin->window->self->board->signals[origin->seat] : &origin->heard;
+    return origin->board ? &origin->window->self->board->with[origin->seat].signals : &origin->heard;
 }
 
 /* ---- Passive targets (passive.c) ---- */
@@ -89,7 +90,7 @@ static inline void window_sync(struct window *window)
 /* All of a flush where operations are complete when they return. False, having done nothing, in any other case. */
 static ALWAYS_INLINE bool window_try_flush(struct window *window, int rank)
 {
-    if (unlikely(!window->all_mapped)) return false;
+    if (unlikely(!window->has_short_flush)) return false;
 
     struct target *target = window_recent_target(window, rank);
     if (unlikely(!target || !target->hold) && (window->epoch != EPOCH_LOCK_ALL || rank < 0 || rank >= window->size))

@@ -1,6 +1,7 @@
 #include "rma/lock.h"
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "rma/dialogue.h"
 #include "rma/epoch.h"
 
@@ -44,6 +45,50 @@ static NOINLINE void wake_waiters(struct window *window)
     }
 }
 
+/* ---- The dead ---- */
+
+/* A lock only counts its holders, so each shows on its own board what it holds. */
+static atomic_bool *mark_for(const struct target *target)
+{
+    return &target->window->self->board->with[target->seat].has_locked;
+}
+
+static ALWAYS_INLINE bool try_with_mark(struct window *window, struct claim *claim, atomic_bool *mark)
+{
+    atomic_store_explicit(mark, true, memory_order_relaxed);
+    if (likely(claim_try(&window->segment, claim))) return true;
+    atomic_store_explicit(mark, false, memory_order_release);
+    return false;
+}
+
+static bool is_dead(const struct window *window, const struct board *board)
+{
+    return device_lost(window->comm->lane, window_process(window, board->rank));
+}
+
+/* For a claim that has just been refused, in a broken window. */
+static bool waits_for_the_dead(const struct window *window, const struct claim *claim)
+{
+    const struct segment *segment = &window->segment;
+    const struct board *board = claim->board ? claim->board : find_exclusive_holding(segment);
+
+    if (!board) return false;
+    for (int seat = 0; seat < segment->seats; seat++) {
+        const struct board *holder = board_at(segment, seat);
+
+        if (is_dead(window, holder) &&
+            (holder->with[seat_of(segment, board)].has_locked || (claim->exclusive && holder->has_locked_all)))
+            return true;
+    }
+    return board->lock_is_stuck;
+}
+
+static int refuse_lock(struct window *window, int rank)
+{
+    return window_break(window,
+                        error_new(MPI_ERR_PROC_ABORTED, "a rank that has died holds the lock of rank %d", rank));
+}
+
 /* ---- As the origin ---- */
 
 /* A rank that overtakes becomes more patient, until it outlasts the holders that keep the head of the line waiting.
@@ -67,21 +112,23 @@ static struct waiter patient_waiter(bool exclusive, int rank)
                            .rank = rank};
 }
 
-static NOINLINE int await_claim(struct window *window, struct claim *claim)
+static NOINLINE int await_claim(struct window *window, struct claim *claim, atomic_bool *mark)
 {
     struct waiter waiter = patient_waiter(claim->exclusive, window->rank);
     int64_t deadline = end_of_patience(window);
     int err = MPI_SUCCESS;
 
     count_waiting(window, 1);
-    while (!err && !claim_try(&window->segment, claim)) {
+    while (!err && !try_with_mark(window, claim, mark)) {
         const struct board *board = claim->board ? claim->board : find_exclusive_holding(&window->segment);
 
         if (board) waiter.rank = board->rank;
         if (claim->insists) waiter.comm = window->comm;
         claim->insists = claim->insists || clock_now() >= deadline;
         post_turn(window, claim);
-        err = block_on(window, &waiter);
+        err = claim->skips_lines && waits_for_the_dead(window, claim) ? refuse_lock(window, waiter.rank)
+                                                                      : block_on(window, &waiter);
+        claim->skips_lines = window->loss;
     }
     if (err) claim_abandon(&window->segment, claim);
     count_waiting(window, -1);
@@ -90,11 +137,11 @@ static NOINLINE int await_claim(struct window *window, struct claim *claim)
     return err;
 }
 
-static ALWAYS_INLINE int acquire_on_node(struct window *window, struct board *board, bool exclusive)
+static ALWAYS_INLINE int acquire_on_node(struct window *window, struct board *board, bool exclusive, atomic_bool *mark)
 {
     struct claim claim = {.board = board, .exclusive = exclusive};
 
-    return likely(claim_try(&window->segment, &claim)) ? MPI_SUCCESS : await_claim(window, &claim);
+    return likely(try_with_mark(window, &claim, mark)) ? MPI_SUCCESS : await_claim(window, &claim, mark);
 }
 
 static NOINLINE int acquire_by_message(struct target *target, bool exclusive)
@@ -115,18 +162,18 @@ static NOINLINE int acquire_by_message(struct target *target, bool exclusive)
         err = block_on(window, &waiter);
     }
     adapt_patience(window, target->grant == GRANT_OUT_OF_TURN);
-    return err;
+    return target->grant == GRANT_DENIED ? refuse_lock(window, target->rank) : err;
 }
 
 int lock_acquire_target(struct target *target, bool exclusive)
 {
     if (!target->board) return acquire_by_message(target, exclusive);
-    return acquire_on_node(target->window, target->board, exclusive);
+    return acquire_on_node(target->window, target->board, exclusive, mark_for(target));
 }
 
 int lock_acquire_node(struct window *window)
 {
-    return acquire_on_node(window, NULL, false);
+    return acquire_on_node(window, NULL, false, &window->self->board->has_locked_all);
 }
 
 /* ---- As the target ---- */
@@ -138,14 +185,19 @@ static void end_claim(struct target *origin)
     count_waiting(origin->window, -1);
 }
 
+/* Says whether the claim is settled, one way or the other. */
 static bool try_to_grant(struct list *link)
 {
     struct target *origin = CONTAINER_OF(link, struct target, claiming);
+    struct window *window = origin->window;
 
-    if (!claim_try(&origin->window->segment, &origin->claim)) return false;
+    origin->claim.skips_lines = window->loss;
+
+    bool is_taken = claim_try(&window->segment, &origin->claim);
+    if (!is_taken && !(window->loss && waits_for_the_dead(window, &origin->claim))) return false;
     end_claim(origin);
-    origin->standing = STANDING_HOLDS;
-    dialogue_say(origin, COMMAND_GRANT, origin->claim.has_overtaken, NULL);
+    if (is_taken) origin->standing = STANDING_HOLDS;
+    dialogue_say(origin, is_taken ? COMMAND_GRANT : COMMAND_DENY, origin->claim.has_overtaken, NULL);
     dialogue_send(origin);
     return true;
 }
@@ -172,7 +224,7 @@ void lock_claim_for(struct target *origin, bool exclusive)
 {
     struct window *window = origin->window;
 
-    if (origin->standing != STANDING_NONE) return;
+    if (origin->standing != STANDING_NONE || device_lost(origin->lane, origin->process)) return;
     origin->standing = STANDING_CLAIMS;
     origin->claim = (struct claim){.board = window->self->board, .exclusive = exclusive};
     list_append(&window->locks.claims, &origin->claiming);
@@ -190,14 +242,21 @@ void lock_insist_for(struct target *origin)
     try_to_grant(&origin->claiming);
 }
 
+static void drop_claim(struct target *origin)
+{
+    claim_abandon(&origin->window->segment, &origin->claim);
+    end_claim(origin);
+}
+
+void lock_mourn(struct target *origin)
+{
+    if (origin->standing == STANDING_CLAIMS) drop_claim(origin);
+    if (origin->standing == STANDING_HOLDS) origin->window->self->board->lock_is_stuck = true;
+}
+
 void lock_drop_claims(struct window *window)
 {
-    list_for_each_safe(link, &window->locks.claims) {
-        struct target *origin = CONTAINER_OF(link, struct target, claiming);
-
-        claim_abandon(&window->segment, &origin->claim);
-        end_claim(origin);
-    }
+    list_for_each_safe(link, &window->locks.claims) drop_claim(CONTAINER_OF(link, struct target, claiming));
     device_undefer(&window->locks.granting);
 }
 
@@ -213,11 +272,13 @@ static ALWAYS_INLINE void release_on_node(struct window *window, struct board *b
 void lock_release_target(struct target *target, bool exclusive)
 {
     release_on_node(target->window, target->board, exclusive);
+    atomic_store_explicit(mark_for(target), false, memory_order_release);
 }
 
 void lock_release_node(struct window *window)
 {
     release_on_node(window, NULL, false);
+    atomic_store_explicit(&window->self->board->has_locked_all, false, memory_order_release);
 }
 
 void lock_release_for(struct target *origin)

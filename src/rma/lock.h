@@ -18,4 +18,7 @@ void lock_claim_for(struct target *origin, bool exclusive);
 void lock_insist_for(struct target *origin);
 void lock_release_for(struct target *origin);
 
+/* An origin has died. What it holds stays held, since what that guards may be half changed. */
+void lock_mourn(struct target *origin);
+
 void lock_drop_claims(struct window *window);

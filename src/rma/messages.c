@@ -10,7 +10,7 @@ static void describe(struct target *target, struct datatype *type)
     const void *exported = datatype_export(type, &total);
     struct buffer data = buffer_of_bytes(exported, total);
 
-    for (struct part part = {0, total}; part.offset < total; part.offset += room)
+    for (struct type_part part = {0, total}; part.offset < total; part.offset += room)
         dialogue_say(target, COMMAND_DESCRIBE, 0,
                      &(struct cargo){&part, sizeof part, &data, part.offset, MIN(room, total - part.offset)});
     object_release(dialogue->described);

@@ -118,9 +118,9 @@ static int send_messages(struct operation *operation, const struct span *span)
 static int start_atomics(struct operation *operation, const struct span *span)
 {
     struct target *target = operation->target;
-    int err = MPI_SUCCESS;
+    int err = target->window->loss; /* messages could not take over, since they are not atomic beside these */
 
-    if (touches_updates(target, span) && dialogue_is_under_way(target->dialogue)) {
+    if (!err && touches_updates(target, span) && dialogue_is_under_way(target->dialogue)) {
         completion_confirm_messages(target);
         err = dialogue_await_answers(target);
     }
@@ -213,7 +213,7 @@ static int perform_transfer(struct operation *operation, const struct span *span
         remote = remote_after(remote, -span->first);
     }
     if (target->route == ROUTE_FABRIC) return perform_by_fabric(operation, remote);
-    return perform_by_kernel(operation) ? MPI_SUCCESS : send_messages(operation, span);
+    return target->route == ROUTE_KERNEL && perform_by_kernel(operation) ? MPI_SUCCESS : send_messages(operation, span);
 }
 
 static int admit(struct target *target)

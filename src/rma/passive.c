@@ -16,10 +16,11 @@ NOINLINE void window_poll(struct window *window)
 
 int lock_take(struct target *target, enum hold hold)
 {
+    int err = unlikely(target->window->loss) ? window_rank_lost(target->window, target->rank) : MPI_SUCCESS;
+
     target->hold = hold;
     epoch_enlist(target);
-
-    int err = hold == HOLD_ASSUMED ? MPI_SUCCESS : lock_acquire_target(target, hold == HOLD_EXCLUSIVE);
+    if (!err && hold != HOLD_ASSUMED) err = lock_acquire_target(target, hold == HOLD_EXCLUSIVE);
     if (err)
         epoch_dismiss(target);
     else
@@ -69,7 +70,7 @@ int window_lock(struct target *target, enum hold hold)
 
     if (err) return err;
     if (target->hold)
-        return error_new(MPI_ERR_RMA_SYNC, "rank %d is locked already\nCall MPI_Win_unlock on it first.", target->rank);
+        return sync_error(window, "rank %d is locked already\nCall MPI_Win_unlock on it first.", target->rank);
     err = lock_take(target, hold);
     end_epoch_if_unlocked(window);
     return err;
@@ -80,7 +81,7 @@ int window_unlock(struct target *target)
     struct window *window = target->window;
 
     if (window->epoch != EPOCH_LOCK || !target->hold)
-        return error_new(MPI_ERR_RMA_SYNC, "rank %d was not locked with MPI_Win_lock", target->rank);
+        return sync_error(window, "rank %d was not locked with MPI_Win_lock", target->rank);
 
     int err = begin_release(target);
     err = first_error(err, end_release(target));
@@ -106,8 +107,7 @@ int window_unlock_all(struct window *window)
 {
     int err = MPI_SUCCESS;
 
-    if (window->epoch != EPOCH_LOCK_ALL)
-        return error_new(MPI_ERR_RMA_SYNC, "the window was not locked with MPI_Win_lock_all");
+    if (window->epoch != EPOCH_LOCK_ALL) return sync_error(window, "the window was not locked with MPI_Win_lock_all");
 
     for (int i = 0; i < window->open.count; i++) completion_prove_writes(window->open.items[i]);
     for (int i = 0; i < window->open.count; i++) err = first_error(err, begin_release(window->open.items[i]));
@@ -141,16 +141,16 @@ int window_flush(struct target *target, bool locally)
     struct window *window = target->window;
 
     if (!target->hold && window->epoch != EPOCH_LOCK_ALL)
-        return error_new(MPI_ERR_RMA_SYNC, "rank %d is not locked\nA flush belongs between MPI_Win_lock and unlock.",
-                         target->rank);
+        return sync_error(window, "rank %d is not locked\nA flush belongs between MPI_Win_lock and unlock.",
+                          target->rank);
     return flush_targets(window, &(struct target_list){&target, 1, 1}, locally);
 }
 
 int window_flush_all(struct window *window, bool locally)
 {
     if (window->epoch != EPOCH_LOCK && window->epoch != EPOCH_LOCK_ALL)
-        return error_new(MPI_ERR_RMA_SYNC, "no rank is locked\nA flush belongs between MPI_Win_lock and unlock.");
-    if (!window->all_mapped) return flush_targets(window, &window->open, locally);
+        return sync_error(window, "no rank is locked\nA flush belongs between MPI_Win_lock and unlock.");
+    if (!window->has_short_flush) return flush_targets(window, &window->open, locally);
     window_sync(window);
     return MPI_SUCCESS;
 }

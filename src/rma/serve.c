@@ -17,6 +17,7 @@ static void answer(struct target *origin, bool refused, const struct buffer *dat
     struct dialogue *dialogue = dialogue_with(origin);
     unsigned flags = (refused ? ANSWER_REFUSED : 0) | (dialogue->refused_update ? ANSWER_UPDATE_WAS_REFUSED : 0);
 
+    if (flags && atomics_are_spoilt(origin->window)) flags |= ANSWER_IS_SPOILT;
     dialogue->refused_update = false;
     dialogue_say(origin, COMMAND_ANSWER, flags, refused ? NULL : &(struct cargo){NULL, 0, data, offset, bytes});
 }
@@ -82,8 +83,9 @@ static void serve_slice(struct target *origin, const struct command *command, co
     struct dialogue *dialogue = dialogue_with(origin);
     struct buffer place;
     struct update update;
-    bool sound = command->length >= sizeof *slice && slice->bytes <= dialogue_room(dialogue) &&
-                 find_update(command, slice, &update) && find_place(origin, slice, &place);
+    bool sound = !atomics_are_spoilt(origin->window) && command->length >= sizeof *slice &&
+                 slice->bytes <= dialogue_room(dialogue) && find_update(command, slice, &update) &&
+                 find_place(origin, slice, &place);
 
     if (!sound && command->kind == COMMAND_FETCH) answer(origin, true, NULL, 0, 0);
     if (!sound && command->kind == COMMAND_UPDATE) dialogue->refused_update = true;
@@ -98,7 +100,7 @@ static void serve_slice(struct target *origin, const struct command *command, co
         fetch_and_combine(origin, &update, &source, &place, slice);
 }
 
-static void serve_describe(struct target *origin, const struct command *command, const struct part *part)
+static void serve_describe(struct target *origin, const struct command *command, const struct type_part *part)
 {
     struct dialogue *dialogue = dialogue_with(origin);
 
@@ -166,6 +168,8 @@ static void serve_command(struct target *sender, const struct command *command)
     case COMMAND_COMPLETE: signals_from_origin(sender)->completed = command->value; break;
     case COMMAND_ASK_KEY: tell_key(sender); break;
     case COMMAND_KEY: take_key(sender, command, cargo); break;
+    case COMMAND_DENY: sender->grant = GRANT_DENIED; break;
+    case COMMAND_GONE: loss_note_departure(sender); break;
     default: break;
     }
 }
@@ -174,7 +178,7 @@ static void serve_command(struct target *sender, const struct command *command)
 static size_t serve_commands(struct target *sender, const char *bytes, size_t length)
 {
     struct window *window = sender->window;
-    bool takes_board = atomics_are_shared_with_messages(window), has_board = false;
+    bool takes_board = atomics_are_shared_with_messages(window) && !atomics_are_spoilt(window), has_board = false;
     size_t left = 0;
 
     for (size_t at = 0; !left && at + sizeof(struct command) <= length;) {
@@ -231,6 +235,7 @@ void serve_notice(int process, const void *bytes, size_t length)
     const struct notice_head *head = bytes;
     struct window *window = length >= sizeof *head ? window_named(head->window) : NULL;
 
+    if (!window) loss_answer_for_window(process, bytes, length);
     if (!window || head->sender < 0 || head->sender >= window->size || head->sender == window->rank) return;
     if (window_process(window, (int)head->sender) != process) return;
 

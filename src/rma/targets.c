@@ -19,7 +19,8 @@ void target_learn_key(struct target *target, struct remote_address remote)
 {
     target->key = KEY_KNOWN;
     target->remote = remote;
-    if (remote.address != UNREGISTERED && device_has_remote_memory(target->lane)) target->route = ROUTE_FABRIC;
+    if (remote.address != UNREGISTERED && device_has_remote_memory(target->lane) && !target->window->loss)
+        target->route = ROUTE_FABRIC;
 }
 
 static void describe_neighbour(struct target *target, struct board *board)
@@ -73,17 +74,38 @@ NOINLINE struct target *window_find_target(struct window *window, int rank)
 {
     const struct segment *segment = &window->segment;
     int **found = tfind(&rank, &window->targets, compare_ranks);
-
-    if (found) return *recent_place(window, rank) = CONTAINER_OF(*found, struct target, rank);
-
     struct board *board =
-        bsearch(&rank, board_at(segment, 0), segment->seats, segment->board_bytes, compare_with_board);
-    return *recent_place(window, rank) = add_target(window, rank, board);
+        found ? NULL : bsearch(&rank, board_at(segment, 0), segment->seats, segment->board_bytes, compare_with_board);
+    struct target *target = found ? CONTAINER_OF(*found, struct target, rank) : add_target(window, rank, board);
+
+    if (!window->checks) *recent_place(window, rank) = target;
+    return target;
+}
+
+/* Each place gets a rank that belongs in another. */
+void targets_forget_recent(struct window *window)
+{
+    static struct target decoys[] = {{.rank = 0}, {.rank = 1}};
+
+    for (size_t i = 0; i < COUNT_OF(window->recent); i++) window->recent[i] = &decoys[0];
+    *recent_place(window, 0) = &decoys[1];
+}
+
+static void visit_node(const void *node, VISIT order, void *visit)
+{
+    if (order == postorder || order == leaf)
+        (*(void (**)(struct target *))visit)(CONTAINER_OF(*(int *const *)node, struct target, rank));
+}
+
+void targets_visit(struct window *window, void (*visit)(struct target *))
+{
+    twalk_r(window->targets, visit_node, &visit);
 }
 
 void targets_open(struct window *window, int seat)
 {
     window->self = add_target(window, window->rank, board_at(&window->segment, seat));
+    window->self->board->refuses_copies = window->loss;
     window->word_target = &window->self->board->word_target;
     for (size_t i = 0; i < COUNT_OF(window->recent); i++) window->recent[i] = window->self;
 }

@@ -36,6 +36,11 @@ static inline struct target *window_target(struct window *window, int rank)
 void targets_open(struct window *window, int seat);
 void targets_close(struct window *window);
 
+void targets_visit(struct window *window, void (*visit)(struct target *));
+
+/* Empties the cache. That of a window with checks stays empty. */
+void targets_forget_recent(struct window *window);
+
 void target_learn_key(struct target *target, struct remote_address remote);
 
 void target_list_grow(struct target_list *list);

@@ -1,7 +1,9 @@
 /* The life of a window. */
 #include "rma/window.h"
 
+#include "base/error.h"
 #include "base/memory.h"
+#include "coll/coll.h"
 #include "comm/create.h"
 #include "core/deputy.h"
 #include "object/attribute.h"
@@ -34,6 +36,7 @@ static void destroy_window(struct object *object)
     struct window *window = CONTAINER_OF(object, struct window, holder.object);
 
     if (window->is_duty) deputy_count_duty(-1);
+    object_release(window->checks);
     lock_drop_claims(window);
     targets_close(window);
     if (window->attachments) attachments_free(window->attachments);
@@ -75,26 +78,61 @@ int window_create(struct comm *comm, int flavor, void *base, MPI_Aint size, MPI_
 
     if (err) return err;
     device_serve(SERVICE_WINDOWS, serve_notice);
+    windows_expect_deaths();
 
     struct window *window = new_window(private_comm, flavor, hints);
     window->narrow_unit = unit > INT_MAX ? MPI_UNDEFINED : (int)unit;
     err = window_assemble(window, base, (struct extent){size, unit});
     window->is_duty = !window->all_mapped;
     if (window->is_duty) deputy_count_duty(1);
-    if (err)
-        object_release(window);
-    else
+    window->has_short_flush = window->all_mapped && !window->loss;
+    if (!err) {
         *result = window;
+        return MPI_SUCCESS;
+    }
+    if (error_class_of(err) == MPI_ERR_PROC_ABORTED) {
+        window_break(window, err);
+        window_abandon(window); /* others may have it */
+    }
+    object_release(window);
+    return err;
+}
+
+int window_prepare_to_free(struct window *window)
+{
+    window_poll(window); /* a call may have failed for a death that the window has yet to hear of */
+
+    int err = epoch_check_none(window);
+    if (!err) err = epoch_check_unexposed(window);
+    return err && !window->loss ? err : attributes_delete_all(&window->holder.object, &window->holder.attributes);
+}
+
+/* It is nonblocking so that it cannot pass for a fence that this rank has left out. */
+static int await_all_ranks(struct window *window)
+{
+    int nothing = 0;
+    struct buffer data = {&nothing, 1, datatype_predefined(MPI_INT)};
+    struct request *request;
+    int err = coll_iallreduce(window->comm, MPI_IN_PLACE, &data, object_of(MPI_MAX, OBJECT_OP), &request);
+
+    if (err) return err;
+    err = device_wait(request);
+    request_free(request);
     return err;
 }
 
 int window_free(struct window *window)
 {
-    int err = epoch_check_none(window);
+    int err = window->loss ? window->loss : await_all_ranks(window);
 
-    if (!err) err = epoch_check_unexposed(window);
-    if (!err) err = attributes_delete_all(&window->holder.object, &window->holder.attributes);
-    if (!err) err = window_barrier(window);
-    if (!err) object_take_back(window);
+    if (!err) return MPI_SUCCESS;
+    window_break(window, err);
+    window_abandon(window);
     return err;
+}
+
+void window_close_short_ways(struct window *window)
+{
+    window->has_short_flush = false;
+    targets_forget_recent(window);
 }

@@ -41,10 +41,11 @@ struct target {
     struct board *board;       /* NULL unless it shares this process's segment */
     struct dialogue *dialogue; /* NULL until a message has gone either way */
     int process, seat;
-    int place; /* in the window's `open` */
+    int place;     /* in the window's `open` */
+    int departure; /* the error of one that has freed a broken window */
 
     enum hold hold;
-    enum { GRANT_AWAITED, GRANT_IN_TURN, GRANT_OUT_OF_TURN } grant;
+    enum { GRANT_AWAITED, GRANT_IN_TURN, GRANT_OUT_OF_TURN, GRANT_DENIED } grant;
     struct span updated; /* covers the updates that a direct transfer could still overtake */
     bool unread_writes;  /* writes that only a read can prove to have arrived */
     char proof;          /* where that read puts its byte */
@@ -75,10 +76,13 @@ struct window {
     enum hold hold_on_all; /* under MPI_Win_lock_all */
     enum atomics atomics;
     bool all_mapped;
+    bool has_short_flush; /* so it is, and nothing else has to hear of a flush */
     bool is_duty;         /* of the progress thread */
     bool paces_updates;   /* some target may have to postpone them */
     bool writes_go_ahead; /* this epoch ends with a message that follows its writes */
     unsigned calls_until_poll;
+    int loss;                     /* see loss.h */
+    struct window_checks *checks; /* src/diagnose's: NULL, or an object that goes with the window */
 
     struct target_list open;    /* the targets of this access epoch so far */
     struct target_list origins; /* those that this exposure epoch still waits for */
@@ -111,15 +115,22 @@ struct window {
     struct datatype *fabric_element; /* the last type that was found fit for the provider's atomics */
     struct info *hints;
     int flavor, model, narrow_unit;
+    int64_t lost_at;
 
     void *targets;                                  /* a tree of all that there are, by rank */
     struct target *recent[1 << RECENT_TARGET_BITS]; /* a cache of it. What is unused holds `self`. */
 };
 
-/* Collective. `base` counts only for MPI_WIN_FLAVOR_CREATE. It fails on all ranks or on none. */
+/* Collective. `base` counts only for MPI_WIN_FLAVOR_CREATE. It fails on all ranks or on none, unless one dies. */
 int window_create(struct comm *comm, int flavor, void *base, MPI_Aint size, MPI_Aint unit, const struct info *hints,
                   struct window **window);
+
+/* The first is local, and may refuse. After the second, whatever it returns, the caller takes the window back. */
+int window_prepare_to_free(struct window *window);
 int window_free(struct window *window);
+
+/* From now on, every operation and flush takes the long way through the API. */
+void window_close_short_ways(struct window *window);
 
 /* What messages call a window, and the window that one names, or NULL when that is gone. */
 uint64_t window_name(const struct window *window);

@@ -13,3 +13,10 @@ if(TARGET mpi_fortran)
 endif()
 
 weft_scene_test(deaths node tcp mixed)
+
+foreach(program dead_holder dying_windows dying_files)
+    add_executable(${program} ${program}.c)
+    target_link_libraries(${program} PRIVATE test_support)
+endforeach()
+
+weft_scene_test(windows_and_files node tcp mixed)

@@ -21,6 +21,7 @@ STAND_IN(device_notice_limit);
 STAND_IN(device_notify);
 STAND_IN(device_defer);
 STAND_IN(device_wake);
+STAND_IN(device_lost);
 
 struct window *__wrap_window_named(uint64_t name)
 {
@@ -55,6 +56,11 @@ void __wrap_device_defer(struct task *task)
 void __wrap_device_wake(struct lane *lane, int process)
 {
 }
+
+int __wrap_device_lost(const struct lane *lane, int process)
+{
+    return MPI_SUCCESS;
+}
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 static int64_t usually(uint64_t *seed, int64_t value)
@@ -74,7 +80,7 @@ struct notice {
     struct command command;
     union {
         struct slice slice;
-        struct part part;
+        struct type_part part;
         char bytes[NOTICE_LIMIT];
     };
 };
@@ -100,7 +106,7 @@ static void describe_three_ints_backwards(void)
 
     const void *exported = datatype_export(type, &bytes);
     memcpy(notice.bytes + sizeof notice.part, exported, bytes);
-    notice.part = (struct part){0, bytes};
+    notice.part = (struct type_part){0, bytes};
     notice.command.length = sizeof notice.part + bytes;
     deliver(&notice, offsetof(struct notice, bytes) + notice.command.length);
     CU_ASSERT_PTR_NOT_NULL(window_target(window, 1)->dialogue->type);
@@ -117,7 +123,7 @@ static void send_a_doubtful_command(uint64_t *seed, MPI_Aint start)
 
     memset(&notice, 1, sizeof notice);
     notice.head = (struct notice_head){usually(seed, 1), usually(seed, 1)};
-    notice.command = (struct command){random_below(seed, random_below(seed, 50) ? 2 : COMMAND_KEY + 3),
+    notice.command = (struct command){random_below(seed, random_below(seed, 50) ? 2 : COMMAND_GONE + 3),
                                       usually(seed, (intptr_t)op), usually(seed, sizeof notice.slice + operands)};
     notice.slice = (struct slice){usually(seed, start + nearly_an_end(seed)),
                                   usually(seed, random_below(seed, 32)),
