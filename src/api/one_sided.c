@@ -1,6 +1,7 @@
 /* Put, Get and the accumulates. The plainest calls take a short way, which gives up at the first doubt; all others,
  * and every error, go through `perform`. */
 #include "api/window_check.h"
+#include "diagnose/window_checks.h"
 #include "rma/atomics.h"
 
 /* A buffer as the user gave it. */
@@ -12,7 +13,7 @@ struct given {
 
 enum call_kind { CALL_PUT, CALL_GET, CALL_ACCUMULATE, CALL_GET_ACCUMULATE, CALL_FETCH_AND_OP, CALL_COMPARE_AND_SWAP };
 
-struct call {
+struct one_sided {
     enum call_kind kind;
     MPI_Win window;
     int rank;
@@ -39,7 +40,7 @@ static int check_fits(const struct buffer *from, const char *from_role, const st
                      from_role, buffer_size(from), to_role, buffer_size(to));
 }
 
-static int check_buffers(const struct call *call, struct operation *operation)
+static int check_buffers(const struct one_sided *call, struct operation *operation)
 {
     /* The target buffer has no address here, and any will do for the check. */
     struct given place = {call, call->place.count, call->place.type};
@@ -66,7 +67,7 @@ static int check_element(const struct buffer *buffer, const char *role, const st
                      datatype_describe(element), role);
 }
 
-static int check_op(const struct call *call, struct operation *operation)
+static int check_op(const struct one_sided *call, struct operation *operation)
 {
     struct datatype *type = operation->place.type;
     struct op *op;
@@ -90,7 +91,7 @@ static int check_op(const struct call *call, struct operation *operation)
     return err ? err : check_element(&operation->result, "result", type->element);
 }
 
-static int check_swap(const struct call *call, struct operation *operation)
+static int check_swap(const struct one_sided *call, struct operation *operation)
 {
     operation->update.element = operation->place.type->element;
     if (!can_be_swapped(operation->update.element))
@@ -99,7 +100,7 @@ static int check_swap(const struct call *call, struct operation *operation)
     return call->compare ? MPI_SUCCESS : error_new(MPI_ERR_BUFFER, "compare_addr is a null pointer");
 }
 
-static int check_update(const struct call *call, struct operation *operation)
+static int check_update(const struct one_sided *call, struct operation *operation)
 {
     if (call->kind >= CALL_FETCH_AND_OP && !operation->place.type->permanent)
         return error_new(MPI_ERR_TYPE, "datatype is derived, and this call takes a predefined one\n"
@@ -107,9 +108,14 @@ static int check_update(const struct call *call, struct operation *operation)
     return call->kind == CALL_COMPARE_AND_SWAP ? check_swap(call, operation) : check_op(call, operation);
 }
 
-static NOINLINE int perform(const struct call *call)
+static NOINLINE int perform(const struct one_sided *call)
 {
     static const struct request_class one_sided = {.name = "one-sided operation", .keeps_to_lane = true};
+    static const struct request_class checked = {.name = "one-sided operation",
+                                                 .report = window_checks_report_request,
+                                                 .destroy = window_checks_forget_request,
+                                                 .keeps_to_lane = true};
+    const struct window *window = (struct window *)call->window;
     struct operation operation = {.update = {call->op, datatype_predefined(MPI_BYTE), call->compare},
                                   .atomic = call->kind >= CALL_ACCUMULATE};
     struct request *request = NULL;
@@ -120,10 +126,10 @@ static NOINLINE int perform(const struct call *call)
     if (err) return err;
 
     if (call->request) {
-        request = operation.request = request_new(&one_sided, ((struct window *)call->window)->comm);
+        request = operation.request = request_new(window->checks ? &checked : &one_sided, window->comm);
         request->partner.rank = call->rank;
     }
-    if (operation.target) err = window_perform(&operation, call->displacement);
+    if (operation.target) err = (window->checks ? checked_perform : window_perform)(&operation, call->displacement);
     if (operation.request) request_complete(request, MPI_SUCCESS);
     if (request && err) request_free(request);
     if (request) *call->request = err ? MPI_REQUEST_NULL : (MPI_Request)request;
@@ -158,33 +164,33 @@ static ALWAYS_INLINE struct target *plain_target(const void *address, MPI_Count 
 NOINLINE int api_rput(const void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
                       MPI_Count target_count, MPI_Datatype target_type, MPI_Win handle, MPI_Request *request)
 {
-    return perform(&(struct call){CALL_PUT, handle, rank, displacement, .place = {NULL, target_count, target_type},
-                                  .source = {origin, count, type}, .op = MPI_REPLACE, .request = request});
+    return perform(&(struct one_sided){CALL_PUT, handle, rank, displacement, .place = {NULL, target_count, target_type},
+                                       .source = {origin, count, type}, .op = MPI_REPLACE, .request = request});
 }
 
 NOINLINE int api_rget(void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
                       MPI_Count target_count, MPI_Datatype target_type, MPI_Win handle, MPI_Request *request)
 {
-    return perform(&(struct call){CALL_GET, handle, rank, displacement, .place = {NULL, target_count, target_type},
-                                  .result = {origin, count, type}, .op = MPI_NO_OP, .request = request});
+    return perform(&(struct one_sided){CALL_GET, handle, rank, displacement, .place = {NULL, target_count, target_type},
+                                       .result = {origin, count, type}, .op = MPI_NO_OP, .request = request});
 }
 
 NOINLINE int api_raccumulate(const void *origin, MPI_Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
                              MPI_Count target_count, MPI_Datatype target_type, MPI_Op op, MPI_Win handle,
                              MPI_Request *request)
 {
-    return perform(&(struct call){CALL_ACCUMULATE, handle, rank, displacement,
-                                  .place = {NULL, target_count, target_type}, .source = {origin, count, type}, .op = op,
-                                  .request = request});
+    return perform(&(struct one_sided){CALL_ACCUMULATE, handle, rank, displacement,
+                                       .place = {NULL, target_count, target_type}, .source = {origin, count, type},
+                                       .op = op, .request = request});
 }
 
 int api_rget_accumulate(const void *origin, MPI_Count count, MPI_Datatype type, void *result, MPI_Count result_count,
                         MPI_Datatype result_type, int rank, MPI_Aint displacement, MPI_Count target_count,
                         MPI_Datatype target_type, MPI_Op op, MPI_Win handle, MPI_Request *request)
 {
-    return perform(&(struct call){CALL_GET_ACCUMULATE, handle, rank, displacement,
-                                  .place = {NULL, target_count, target_type}, .source = {origin, count, type},
-                                  .result = {result, result_count, result_type}, .op = op, .request = request});
+    return perform(&(struct one_sided){CALL_GET_ACCUMULATE, handle, rank, displacement,
+                                       .place = {NULL, target_count, target_type}, .source = {origin, count, type},
+                                       .result = {result, result_count, result_type}, .op = op, .request = request});
 }
 
 int api_get_accumulate(const void *origin, MPI_Count count, MPI_Datatype type, void *result, MPI_Count result_count,
@@ -245,8 +251,8 @@ FAST_PATH int api_accumulate(const void *origin, MPI_Count count, MPI_Datatype t
 static NOINLINE int fetch_in_full(const void *origin, void *result, MPI_Datatype type, int rank, MPI_Aint displacement,
                                   MPI_Op op, MPI_Win handle)
 {
-    return perform(&(struct call){CALL_FETCH_AND_OP, handle, rank, displacement, .place = {NULL, 1, type},
-                                  .source = {origin, 1, type}, .result = {result, 1, type}, .op = op});
+    return perform(&(struct one_sided){CALL_FETCH_AND_OP, handle, rank, displacement, .place = {NULL, 1, type},
+                                       .source = {origin, 1, type}, .result = {result, 1, type}, .op = op});
 }
 
 FAST_PATH int api_fetch_and_op(const void *origin, void *result, MPI_Datatype type, int rank, MPI_Aint displacement,
@@ -263,7 +269,7 @@ FAST_PATH int api_compare_and_swap(const void *origin, const void *compare, void
     if (likely(is_plain_address(result) &&
                try_update(origin, compare, result, type, rank, displacement, MPI_OP_NULL, handle)))
         return MPI_SUCCESS;
-    return perform(&(struct call){CALL_COMPARE_AND_SWAP, handle, rank, displacement, .place = {NULL, 1, type},
-                                  .source = {origin, 1, type}, .result = {result, 1, type}, .op = MPI_OP_NULL,
-                                  .compare = compare});
+    return perform(&(struct one_sided){CALL_COMPARE_AND_SWAP, handle, rank, displacement, .place = {NULL, 1, type},
+                                       .source = {origin, 1, type}, .result = {result, 1, type}, .op = MPI_OP_NULL,
+                                       .compare = compare});
 }

@@ -1,5 +1,6 @@
 /* The synchronisation calls of windows. */
 #include "api/window_check.h"
+#include "diagnose/window_checks.h"
 #include "rma/epoch.h"
 
 static int check_assertions(int assertions, int allowed, const char *names)
@@ -21,7 +22,8 @@ int api_win_fence(int assertions, MPI_Win handle)
     if (!err)
         err = check_assertions(assertions, MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOPRECEDE | MPI_MODE_NOSUCCEED,
                                "MPI_MODE_NOSTORE, NOPUT, NOPRECEDE and NOSUCCEED");
-    return err ? err : window_fence(window, assertions);
+    if (err) return err;
+    return unlikely(window->checks) ? checked_fence(window, assertions) : window_fence(window, assertions);
 }
 
 int api_win_post(MPI_Group origins, int assertions, MPI_Win handle)
@@ -34,7 +36,8 @@ int api_win_post(MPI_Group origins, int assertions, MPI_Win handle)
     if (!err)
         err = check_assertions(assertions, MPI_MODE_NOCHECK | MPI_MODE_NOSTORE | MPI_MODE_NOPUT,
                                "MPI_MODE_NOCHECK, NOSTORE and NOPUT");
-    return err ? err : window_post(window, group, assertions);
+    if (err) return err;
+    return unlikely(window->checks) ? checked_post(window, group, assertions) : window_post(window, group, assertions);
 }
 
 int api_win_start(MPI_Group targets, int assertions, MPI_Win handle)
@@ -45,7 +48,9 @@ int api_win_start(MPI_Group targets, int assertions, MPI_Win handle)
 
     if (!err) err = check_group(targets, &group);
     if (!err) err = check_only_nocheck(assertions);
-    return err ? err : window_start(window, group, assertions);
+    if (err) return err;
+    return unlikely(window->checks) ? checked_start(window, group, assertions)
+                                    : window_start(window, group, assertions);
 }
 
 int api_win_complete(MPI_Win handle)
@@ -53,7 +58,8 @@ int api_win_complete(MPI_Win handle)
     struct window *window;
     int err = check_window(handle, &window);
 
-    return err ? err : window_complete(window);
+    if (err) return err;
+    return unlikely(window->checks) ? checked_complete(window) : window_complete(window);
 }
 
 int api_win_wait(MPI_Win handle)
@@ -61,7 +67,8 @@ int api_win_wait(MPI_Win handle)
     struct window *window;
     int err = check_window(handle, &window);
 
-    return err ? err : window_wait(window);
+    if (err) return err;
+    return unlikely(window->checks) ? checked_wait(window) : window_wait(window);
 }
 
 int api_win_test(MPI_Win handle, int *flag)
@@ -69,7 +76,8 @@ int api_win_test(MPI_Win handle, int *flag)
     struct window *window;
     int err = check_window(handle, &window);
 
-    return err ? err : window_test(window, flag);
+    if (err) return err;
+    return unlikely(window->checks) ? checked_test(window, flag) : window_test(window, flag);
 }
 
 static enum hold hold_for(int lock_type, int assertions)
@@ -85,7 +93,9 @@ int api_win_lock(int lock_type, int rank, int assertions, MPI_Win handle)
     if (!err && lock_type != MPI_LOCK_SHARED && lock_type != MPI_LOCK_EXCLUSIVE)
         err = error_new(MPI_ERR_LOCKTYPE, "lock_type is %d, not MPI_LOCK_SHARED or MPI_LOCK_EXCLUSIVE", lock_type);
     if (!err) err = check_only_nocheck(assertions);
-    return err || !target ? err : window_lock(target, hold_for(lock_type, assertions));
+    if (err || !target) return err;
+    if (unlikely(target->window->checks)) window_checks_see_lock(target->window, target);
+    return window_lock(target, hold_for(lock_type, assertions));
 }
 
 int api_win_unlock(int rank, MPI_Win handle)
@@ -93,7 +103,9 @@ int api_win_unlock(int rank, MPI_Win handle)
     struct target *target;
     int err = check_target(handle, rank, "rank", &target);
 
-    return err || !target ? err : window_unlock(target);
+    if (err || !target) return err;
+    if (unlikely(target->window->checks)) window_checks_see_unlock(target->window, target);
+    return window_unlock(target);
 }
 
 int api_win_lock_all(int assertions, MPI_Win handle)
@@ -102,6 +114,7 @@ int api_win_lock_all(int assertions, MPI_Win handle)
     int err = check_window(handle, &window);
 
     if (!err) err = check_only_nocheck(assertions);
+    if (!err && unlikely(window->checks)) window_checks_see_lock(window, NULL);
     return err ? err : window_lock_all(window, hold_for(MPI_LOCK_SHARED, assertions));
 }
 
@@ -110,6 +123,7 @@ int api_win_unlock_all(MPI_Win handle)
     struct window *window;
     int err = check_window(handle, &window);
 
+    if (!err && unlikely(window->checks)) window_checks_see_unlock(window, NULL);
     return err ? err : window_unlock_all(window);
 }
 
@@ -118,7 +132,9 @@ static NOINLINE int flush_in_full(int rank, MPI_Win handle, bool locally)
     struct target *target;
     int err = check_target(handle, rank, "rank", &target);
 
-    return err || !target ? err : window_flush(target, locally);
+    if (err || !target) return err;
+    if (unlikely(target->window->checks)) window_checks_see_flush(target->window, target, locally);
+    return window_flush(target, locally);
 }
 
 static ALWAYS_INLINE int flush(int rank, MPI_Win handle, bool locally)
@@ -137,20 +153,23 @@ int api_win_flush_local(int rank, MPI_Win handle)
     return flush(rank, handle, true);
 }
 
-int api_win_flush_all(MPI_Win handle)
+static int flush_all(MPI_Win handle, bool locally)
 {
     struct window *window;
     int err = check_window(handle, &window);
 
-    return err ? err : window_flush_all(window, false);
+    if (!err && unlikely(window->checks)) window_checks_see_flush(window, NULL, locally);
+    return err ? err : window_flush_all(window, locally);
+}
+
+int api_win_flush_all(MPI_Win handle)
+{
+    return flush_all(handle, false);
 }
 
 int api_win_flush_local_all(MPI_Win handle)
 {
-    struct window *window;
-    int err = check_window(handle, &window);
-
-    return err ? err : window_flush_all(window, true);
+    return flush_all(handle, true);
 }
 
 int api_win_sync(MPI_Win handle)

@@ -1,6 +1,8 @@
 /* Making windows, and asking about them. */
 #include "api/results.h"
 #include "api/window_check.h"
+#include "base/settings.h"
+#include "diagnose/window_checks.h"
 #include "rma/attached.h"
 #include "rma/hints.h"
 
@@ -17,7 +19,9 @@ static int make_window(int flavor, void *base, MPI_Aint size, MPI_Aint unit, MPI
     if (!err && unit <= 0) err = error_new(MPI_ERR_DISP, "disp_unit is %" PRIdPTR ", and must be positive", unit);
     if (!err && flavor == MPI_WIN_FLAVOR_CREATE && size && !base)
         err = error_new(MPI_ERR_BASE, "base is a null pointer, and size is %" PRIdPTR, size);
+    if (!err && settings.check) window_checks_expect();
     if (!err) err = window_create(comm, flavor, base, size, unit, hints, &window);
+    if (!err && settings.check) window_checks_open(window);
     *result = err ? MPI_WIN_NULL : (MPI_Win)window;
     return err;
 }
@@ -57,9 +61,9 @@ int api_win_free(MPI_Win *handle)
     struct window *window;
     int err = check_window(*handle, &window);
 
-    if (!err) err = window_prepare_to_free(window);
+    if (!err) err = window->checks ? checked_prepare_to_free(window) : window_prepare_to_free(window);
     if (err) return err;
-    err = api_blame(&window->holder, window_free(window));
+    err = api_blame(&window->holder, window->checks ? checked_free(window) : window_free(window));
     object_take_back(window);
     *handle = MPI_WIN_NULL;
     return err;
@@ -74,6 +78,7 @@ int api_win_shared_query(MPI_Win handle, int rank, MPI_Aint *size, MPI_Aint *uni
     if (!err) err = check_not_null(base, "baseptr");
     if (err) return err;
     if (window->attachments) return error_new(MPI_ERR_RMA_FLAVOR, "a dynamic window has no memory to share");
+    if (window->checks) window_checks_see_sharing();
     if (!target)
         target = window->first_with_memory == MPI_UNDEFINED ? window->self
                                                             : window_target(window, window->first_with_memory);

@@ -231,6 +231,7 @@ void device_undefer(struct task *task);
 enum service {
     SERVICE_WINDOWS,
     SERVICE_DIAGNOSIS,
+    SERVICE_RACES,
     SERVICE_MUSTER,
     SERVICE_FILES,
     SERVICE_PORTS,

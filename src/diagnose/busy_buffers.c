@@ -46,6 +46,11 @@ static uint64_t add_to_sum(uint64_t sum, const struct buffer *data, MPI_Count of
     return sum;
 }
 
+uint64_t buffer_checksum(const struct buffer *data)
+{
+    return add_to_sum(0, data, 0, buffer_size(data));
+}
+
 /* A receive buffer may be far longer than its messages. */
 static uint64_t checksum_of(const struct parts *parts, bool of_written)
 {

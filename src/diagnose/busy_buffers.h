@@ -15,6 +15,9 @@ struct parts {
 void parts_add(struct parts *parts, const struct buffer *data, bool is_written);
 void parts_clear(struct parts *parts);
 
+/* Of its packed form. */
+uint64_t buffer_checksum(const struct buffer *data);
+
 struct busy_buffers {
     const char *call; /* that made the request, */
     const void *site; /* and where */

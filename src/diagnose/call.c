@@ -9,6 +9,7 @@
 #include "diagnose/profile.h"
 #include "diagnose/threads.h"
 #include "diagnose/trace.h"
+#include "diagnose/window_checks.h"
 
 _Thread_local struct call *current_call;
 bool calls_are_observed;
@@ -45,6 +46,7 @@ void call_conclude(struct call *call)
     if (call->opens) threads_end_marking();
     if (calls_are_observed) {
         if (settings.check) handles_settle(call);
+        if (settings.check) window_checks_conclude(call);
 
         int64_t now = clock_now();
         profile_call(call, now);

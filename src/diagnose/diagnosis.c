@@ -17,6 +17,7 @@
 #include "diagnose/survey.h"
 #include "diagnose/trace.h"
 #include "diagnose/volume.h"
+#include "diagnose/window_checks.h"
 #include "runtime/runtime.h"
 
 #include <signal.h>
@@ -87,6 +88,7 @@ static int see_collective(const struct collective *collective)
         if (collective->form != FORM_PERSISTENT) call->bytes = volume_of(collective);
     }
     if (settings.check && is_users) collective_buffers_check(call, collective);
+    if (settings.check && is_users) window_checks_see_collective(collective);
     if (settings.check) collectives_check(collective, is_users);
     return MPI_SUCCESS;
 }

@@ -1,5 +1,5 @@
 # Unoptimised, so that each call keeps its own line.
-foreach(program crashes hangs mistakes misuses timed)
+foreach(program crashes hangs mistakes races misuses timed)
     add_executable(${program} ${program}.c)
     target_compile_options(${program} PRIVATE -g -O0)
     target_link_libraries(${program} PRIVATE mpi_abi Threads::Threads)
@@ -22,5 +22,6 @@ weft_scene_test(backtraces node)
 weft_scene_test(checks node)
 weft_scene_test(hangs node)
 weft_scene_test(reports ${WEFT_ROUTES})
+weft_scene_test(races node mixed)
 weft_scene_test(settings node)
 weft_scene_test(silence node)

@@ -18,6 +18,10 @@ RANKS = {
     "mpi/pt2pt/requests": 4,
     "mpi/pt2pt/threaded_messages": 2,
     "mpi/rma/rma_epochs": 4,
+    "mpi/rma/rma_locks": 6,
+    "mpi/rma/rma_operations": 3,
+    "mpi/rma/rma_order": 3,
+    "mpi/rma/rma_threads": 2,
 }
 
 

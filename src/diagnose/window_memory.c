@@ -1,0 +1,88 @@
+/* The memory of MPI_Win_create must last as long as its window. */
+#include "base/memory.h"
+#include "diagnose/finding.h"
+#include "diagnose/frames.h"
+#include "diagnose/heap.h"
+#include "diagnose/homes.h"
+#include "diagnose/races.h"
+#include "runtime/runtime.h"
+
+struct window_memory {
+    struct step_taken creation;
+    uintptr_t first, last;
+    bool is_gone;
+    uintptr_t block; /* where its block of the heap begins, or 0 */
+    uintptr_t stack; /* where its stack begins, or 0 */
+};
+
+/* The part of this thread's stack that the program has in use. It is empty if that cannot be seen whole. */
+static struct span program_stack(void)
+{
+    struct frame frames[FRAMES_SEARCHED];
+    int count = frames_walk(frames, FRAMES_SEARCHED);
+    uintptr_t site = (uintptr_t)site_of_caller();
+
+    for (int i = 0; count < FRAMES_SEARCHED && i < count; i++)
+        if (frames[i].pc == site) return (struct span){(MPI_Aint)frames[i].sp, (MPI_Aint)frames[count - 1].sp};
+    return (struct span){0};
+}
+
+static bool is_mapped(const struct window_memory *memory)
+{
+    return address_is_mapped(memory->first) && address_is_mapped(memory->last);
+}
+
+struct window_memory *window_memory_note(const struct window *window, struct step_taken creation)
+{
+    const struct target *self = window->self;
+
+    if (!self->size) return NULL;
+
+    struct window_memory memory = {creation, self->base, .last = self->base + self->size - 1};
+    struct span stack = program_stack();
+    struct heap_block block;
+
+    memory.is_gone = !is_mapped(&memory); /* which the check of the arguments has said */
+    if (stack.first <= (MPI_Aint)memory.first && (MPI_Aint)memory.first < stack.end)
+        memory.stack = stack.end;
+    else if (!memory.is_gone && heap_find_block(memory.first, &block) && !block.is_free)
+        memory.block = block.start;
+    return memory_duplicate(&memory, sizeof memory);
+}
+
+static const char *find_fate(const struct window_memory *memory)
+{
+    struct heap_block block;
+
+    if (memory->stack) {
+        struct span stack = program_stack();
+
+        return (uintptr_t)stack.end == memory->stack && memory->first < (uintptr_t)stack.first
+                   ? "was on the stack of a function that has returned"
+                   : NULL;
+    }
+
+    /* This very call may have got the block from malloc. */
+    uintptr_t own_block = (uintptr_t)current_call->checks.claims;
+    if (!is_mapped(memory) || (memory->first <= own_block && own_block <= memory->last)) return "has been freed";
+    if (!memory->block || !heap_find_block(memory->first, &block)) return NULL;
+    return block.is_free || block.start != memory->block ? "has been freed" : NULL;
+}
+
+void window_memory_check(struct window_memory *memory)
+{
+    const char *fate = memory && !memory->is_gone ? find_fate(memory) : NULL;
+
+    if (!fate) return;
+    memory->is_gone = true;
+    if (finding_is_new(FINDING_RACE, (uintptr_t)memory->creation.site))
+        finding_report("the memory of a window %s, on rank %d\nIt was given to %s, and is gone before %s\n"
+                       "Keep the memory until MPI_Win_free has returned.",
+                       fate, job.rank, finding_place(memory->creation.call, memory->creation.site),
+                       finding_place(current_call->name, site_of_caller()));
+}
+
+bool window_memory_is_gone(const struct window_memory *memory)
+{
+    return memory && memory->is_gone;
+}
