@@ -123,6 +123,7 @@ static void prepare_warning(struct stance *stances, int count)
 {
     char heading[128];
 
+    watch.is_reported &= count > 0;
     if (!watch.is_reported) return;
     snprintf(heading, sizeof heading,
              "warning: the job seems to hang: every rank waits or polls, and nothing has moved for %g s",

@@ -216,6 +216,14 @@ static void print_picture(struct stance *stances, int count)
     free(report);
 }
 
+static void conclude_with(struct stance *stances, int count)
+{
+    survey_conclusion *conclude = conclusion ? conclusion : print_picture;
+
+    conclusion = NULL;
+    conclude(stances, count);
+}
+
 static bool is_overdue(int64_t age)
 {
     return survey.occasion != WHEN_STUCK &&
@@ -230,9 +238,7 @@ static bool tend(struct task *self)
     if (!survey.has_stance) offer_own_stances(age);
     if (!is_last_stop && now >= survey.merge_until) stacks_drain(&survey.stacks, send_record, NULL);
     if (is_last_stop && (survey.ranks_heard + survey.stacks.rank_count == job.size || is_overdue(age))) {
-        survey_conclusion *conclude = conclusion ? conclusion : print_picture;
-        conclusion = NULL;
-        conclude(survey.gathered.items, survey.gathered.count);
+        conclude_with(survey.gathered.items, survey.gathered.count);
         end();
     } else if (is_last_stop || !survey.has_stance || survey.stacks.count) {
         if (is_last_stop && now >= survey.next_call) call_on_next();
@@ -243,7 +249,8 @@ static bool tend(struct task *self)
 
 static void begin(uint32_t number, enum occasion occasion)
 {
-    if (conclusion && occasion == ON_REQUEST) occasion = survey.occasion;
+    if (conclusion && occasion == ON_REQUEST && survey.occasion == WHEN_STILL) conclude_with(NULL, 0);
+    if (conclusion && occasion == ON_REQUEST) occasion = WHEN_STUCK;
     end();
     memset(&survey, 0, sizeof survey);
     survey.number = number;
@@ -255,9 +262,9 @@ static void begin(uint32_t number, enum occasion occasion)
     device_defer(&task);
 }
 
-static bool is_recent(void)
+static bool is_recent_request(void)
 {
-    return survey.number && clock_now() - survey.start < SURVEY_DEADLINE;
+    return survey.number && survey.occasion == ON_REQUEST && clock_now() - survey.start < SURVEY_DEADLINE;
 }
 
 /* A rank that was computing hears of a survey long after the others have finished with it. */
@@ -270,7 +277,7 @@ static void take_word(int sender, const void *content)
         return;
     }
     if (word->number > survey.number) begin(word->number, word->occasion);
-    if (word->number < survey.number || (survey.occasion == ON_REQUEST && !is_recent())) {
+    if (word->number < survey.number || (survey.occasion == ON_REQUEST && !is_recent_request())) {
         notice_send(sender, NOTICE_SURVEY, &(struct word){.kind = WORD_TOO_LATE, .number = word->number});
     } else if (word->kind == WORD_CALL) {
         say(sender, WORD_INVITATION);
@@ -288,13 +295,17 @@ void survey_stuck_job(survey_conclusion *conclude)
 
 void survey_still_job(survey_conclusion *conclude)
 {
+    if (is_recent_request()) {
+        conclude(NULL, 0);
+        return;
+    }
     conclusion = conclude;
     begin(survey.number + 1, WHEN_STILL);
 }
 
 void survey_on_request(void)
 {
-    if (!is_recent() && !conclusion) begin(survey.number + 1, ON_REQUEST);
+    if (!is_recent_request() && !(conclusion && survey.occasion == WHEN_STUCK)) begin(survey.number + 1, ON_REQUEST);
 }
 
 void surveys_open(void)

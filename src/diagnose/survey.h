@@ -13,7 +13,8 @@ void surveys_open(void);
 typedef void survey_conclusion(struct stance *stances, int count);
 void survey_stuck_job(survey_conclusion *conclude);
 
-/* The same for a job that may yet move. If it does, some stances may be missing. */
+/* The same for a job that may yet move. If it does, some stances may be missing; and all are if a survey on
+ * request takes its place. */
 void survey_still_job(survey_conclusion *conclude);
 
 /* Any rank, or all, start a survey of a job in any state, and one of them prints it. */

@@ -35,14 +35,17 @@ class Hangs(SceneTest):
                 self.assert_says(result.stderr, *MISMATCHES[scene])
 
     def test_ranks_that_poll(self):
+        process = self.begin(HANGS, "polling", env=IMPATIENT | {"WEFT_REPORT_SIGNAL": "USR1"})
         self.assert_says(
-            self.interrupt_after(self.begin(HANGS, "polling", env=IMPATIENT), "WEFT_DEADLOCK_TIMEOUT"),
+            self.read_until(process, "WEFT_DEADLOCK_TIMEOUT"),
             WARNING,
             "0 -> 1 -> 2 -> 3 -> 0",
             f"rank 0: polling with MPI_Iprobe {at('iprobe')}, waiting for tag 5 from rank 1",
             f"rank 1: polling with MPI_Testall {at('testall')}, waiting for tag 5 from rank 2",
             "rank 3: MPI_Recv",
         )
+        process.send_signal(signal.SIGUSR1)  # the survey for the warning has only just ended
+        self.interrupt_after(process, "what the ranks are doing")
 
     def test_idle_threads_get_one_warning_and_busy_ranks_none(self):
         idle = self.begin(HANGS, "idle_threads", env=IMPATIENT)
