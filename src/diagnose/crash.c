@@ -44,9 +44,12 @@ static struct {
 
 static void handle(int number, siginfo_t *cause, void *context);
 
+/* Only an overflow needs another stack, and one that the program has set up for its own handlers may be small. */
 static void take_signal(int number)
 {
-    sigaction(number, &(struct sigaction){.sa_sigaction = handle, .sa_flags = SA_SIGINFO | SA_ONSTACK}, NULL);
+    int flags = SA_SIGINFO | (number == SIGSEGV ? SA_ONSTACK : 0);
+
+    sigaction(number, &(struct sigaction){.sa_sigaction = handle, .sa_flags = flags}, NULL);
 }
 
 /* ---- Steps that may crash or hang in their turn ---- */
@@ -280,8 +283,6 @@ static bool is_fortrans(void (*handler)(int))
 
 void crashes_catch(void)
 {
-    bool has_any = false;
-
     if (owner) return;
     owner = getpid();
     for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
@@ -291,9 +292,8 @@ void crashes_catch(void)
         if (present.sa_handler != SIG_DFL && !is_fortrans(present.sa_handler)) continue;
         if (present.sa_handler != SIG_DFL) fortrans_handler = present.sa_handler;
         take_signal(fatal_signals[i]);
-        has_any = true;
+        if (fatal_signals[i] == SIGSEGV) provide_stack();
     }
-    if (has_any) provide_stack();
 }
 
 void crash_on_last_words(void (*words)(void))
