@@ -90,6 +90,15 @@ void backlog_do_without_credit(struct peer *peer)
     }
 }
 
+bool backlog_matters(const struct peer *peer)
+{
+    list_for_each(link, &peer->backlog) {
+        struct packet_head head = CONTAINER_OF(link, struct waiting_packet, link)->head;
+        if (head.kind != PACKET_NOTICE || head.context != SERVICE_DIAGNOSIS) return true;
+    }
+    return false;
+}
+
 static void retire_first(struct peer *peer, int err)
 {
     struct waiting_packet *packet = CONTAINER_OF(list_pop(&peer->backlog), struct waiting_packet, link);

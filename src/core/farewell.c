@@ -94,7 +94,7 @@ static bool take_leave_of(struct peer *peer, bool before_a_fence)
     if (peer->error || peer->process == job.rank || !peer_can_be_addressed(peer)) return true;
     if (last_heard(peer) == FAREWELL_LEAVING) return true;
 
-    bool lingers = must_linger(peer), is_empty = list_is_empty(&peer->backlog);
+    bool lingers = must_linger(peer), is_empty = !backlog_matters(peer);
     bool is_waited_for = last_heard(peer) == FAREWELL_LINGERING || last_said(peer) == FAREWELL_LINGERING;
     if (!lingers && !is_waited_for) {
         if (before_a_fence && (peer->near || peer->shm.in.ring.ring) && !is_stranger(peer->process))
@@ -104,13 +104,17 @@ static bool take_leave_of(struct peer *peer, bool before_a_fence)
 
     enum farewell word = lingers ? FAREWELL_LINGERING : FAREWELL_LEAVING;
     if (last_said(peer) != word) bid_farewell(peer, word);
-    return is_answered(peer) && list_is_empty(&peer->backlog) && (!lingers || before_a_fence);
+    return is_answered(peer) && !backlog_matters(peer) && (!lingers || before_a_fence);
 }
 
 static bool is_sending(void)
 {
-    for_each_lane(lane) if (lane->counters.backlogged_packets ||
-                            (lane->fabric && ofi_is_sending(lane->fabric))) return true;
+    for_each_lane(lane)
+    {
+        if (lane->fabric && ofi_is_sending(lane->fabric)) return true;
+        list_for_each(link, &lane->backlogged_peers)
+            if (backlog_matters(CONTAINER_OF(link, struct peer, backlogged))) return true;
+    }
     return false;
 }
 

@@ -147,5 +147,8 @@ void peer_send_first(struct peer *peer, struct packet_head head, struct payload 
 /* Turns the eager messages that wait for credit into offers. */
 void backlog_do_without_credit(struct peer *peer);
 
+/* Whether it has more than diagnosis's notices, which go unasked, and so also to a process that has just ended. */
+bool backlog_matters(const struct peer *peer);
+
 bool backlogs_flush(struct lane *lane);
 void backlog_fail(struct peer *peer);

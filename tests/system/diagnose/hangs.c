@@ -278,6 +278,12 @@ static void computing(void)
     if (rank == 1) usleep(NAP_MICROSECONDS); /* while the others are in MPI_Finalize */
 }
 
+/* Some answer the first round of the proof, their first word to rank 0, just as that one ends. */
+static void staggered_end(void)
+{
+    if (rank) usleep(100000 + 2000 * rank);
+}
+
 static void *send_late(void *unused)
 {
     usleep(NAP_MICROSECONDS);
@@ -414,6 +420,7 @@ int main(int argc, char **argv)
                                           SCENE(polling_between_accesses),
                                           SCENE(outside),
                                           SCENE(computing),
+                                          SCENE(staggered_end),
                                           THREADED_SCENE(live_threads),
                                           SCENE(slow_child),
                                           SCENE(mixture),
