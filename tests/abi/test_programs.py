@@ -124,7 +124,8 @@ class Diagnosis(Programs):
         self.assertIn("MPI_Allreduce", str(json.loads((self.scratch / "run.json").read_text())))
 
     def test_an_exit_status_is_no_error_code(self):
-        self.mpiexec("-n", 2, program_for(MPICH), "abort", status=17)
+        result = self.mpiexec("-n", 2, program_for(MPICH), "abort", status=17)
+        self.assertIn(line_of("scenes.c", "MPI_COMM_WORLD, 17"), result.stderr)
 
 
 class Refusals(Programs):
