@@ -6,6 +6,8 @@
 #include "diagnose/stance.h"
 #include "diagnose/threads.h"
 
+#include <sys/resource.h>
+
 /* They are counted, so that two polls with a long sleep between them make no hang. */
 enum { QUIET_LOOKS = 4 };
 
@@ -18,6 +20,7 @@ enum { QUIET_LOOKS = 4 };
 #define COST_OF_REQUEST (MICROSECOND / 10)
 enum { IDLE_FRACTION = 25 };
 #define SLACK (40 * MILLISECOND)
+#define SLACK_OF_THREAD (MILLISECOND / 2)
 
 static struct {
     int64_t last_look;
@@ -27,7 +30,15 @@ static struct {
     int64_t work;    /* the program's processor time at the last look, or 0 */
     int64_t excused; /* what waits and polls have used since */
     int64_t excess;
+    int threads_seen; /* in MPI, since the last look */
+    bool had_runner;  /* at the last look, another thread wanted a processor */
 } still;
+
+/* At the end of its last turn. */
+static _Thread_local struct {
+    int64_t moment, time_used;
+    long sleeps;
+} own;
 
 int64_t stillness_patience(void)
 {
@@ -62,6 +73,7 @@ static bool has_communicated(void)
     return traffic.is_moving || still.activity != before;
 }
 
+/* On a crowded host a thread that computes may get little time, but it always wants more. */
 static bool has_computed(int64_t elapsed)
 {
     struct work work = threads_measure_work();
@@ -69,7 +81,9 @@ static bool has_computed(int64_t elapsed)
     if (still.work) still.excess += work.time - still.work - still.excused - elapsed / IDLE_FRACTION;
     still.work = work.time;
 
-    bool is_too_much = still.excess > SLACK;
+    bool has_runner = work.running > still.threads_seen;
+    bool is_too_much = still.excess > SLACK || (has_runner && still.had_runner);
+    still.had_runner = has_runner;
     still.excess = MIN(MAX(still.excess, 0), SLACK);
     return is_too_much || work.is_in_io;
 }
@@ -84,7 +98,7 @@ static void look(int64_t now)
     } else {
         still.quiet_looks++;
     }
-    still.excused = 0;
+    still.excused = still.threads_seen = 0;
     still.last_look = now;
 }
 
@@ -97,22 +111,30 @@ static bool awaits_file(const struct waiter *waiter)
     return false;
 }
 
+static void account_for_thread(const struct waiter *waiter)
+{
+    int64_t used = clock_read(CLOCK_THREAD_CPUTIME_ID) - own.time_used;
+    int64_t cost = waiter->polls * (COST_OF_POLL + waiter->request_count * COST_OF_REQUEST);
+    struct rusage usage;
+
+    getrusage(RUSAGE_THREAD, &usage);
+    if (waiter->polls && usage.ru_nvcsw == own.sleeps && used > cost + SLACK_OF_THREAD) stir();
+    own.sleeps = usage.ru_nvcsw;
+    if (waiter->polls)
+        still.excused += MIN(used, cost);
+    else if (waiter->watch.since <= own.moment)
+        still.excused += used;
+    still.threads_seen += own.moment <= still.last_look;
+}
+
 void stillness_watch(const struct waiter *waiter, int64_t now)
 {
-    static _Thread_local int64_t last_turn, time_used;
-
-    if (!waiter->polls && now - last_turn < ACCOUNTING_PAUSE) return;
-
-    int64_t used = clock_read(CLOCK_THREAD_CPUTIME_ID) - time_used;
-    if (waiter->polls)
-        still.excused += MIN(used, waiter->polls * (COST_OF_POLL + waiter->request_count * COST_OF_REQUEST));
-    else if (waiter->watch.since <= last_turn)
-        still.excused += used;
-    time_used += used;
-    last_turn = now;
-
+    if (!waiter->polls && now - own.moment < ACCOUNTING_PAUSE) return;
+    account_for_thread(waiter);
     if (!waiter_needs_only_ranks(waiter) || awaits_file(waiter)) stir();
     if (now - still.last_look >= stillness_patience() / QUIET_LOOKS) look(now);
+    own.moment = now;
+    own.time_used = clock_read(CLOCK_THREAD_CPUTIME_ID);
 }
 
 void stillness_open(void)

@@ -33,7 +33,7 @@ void threads_end_marking(void)
 }
 
 struct census {
-    int programs;
+    int programs, running;
     int64_t librarys_ticks;
     bool is_in_io;
 };
@@ -53,6 +53,7 @@ static void count_thread(DIR *tasks, const char *id, struct census *census)
     char *field = strrchr(line, ')');
     if (!field || !strstr(line, THREAD_MARK ") ")) {
         census->programs++;
+        census->running += field && !strncmp(field, ") R", 3);
         census->is_in_io |= field && !strncmp(field, ") D", 3);
         return;
     }
@@ -82,7 +83,7 @@ struct work threads_measure_work(void)
     struct census census = take_census();
 
     return (struct work){clock_read(CLOCK_PROCESS_CPUTIME_ID) - census.librarys_ticks * (SECOND / sysconf(_SC_CLK_TCK)),
-                         census.is_in_io};
+                         census.running, census.is_in_io};
 }
 
 int threads_of_program(void)

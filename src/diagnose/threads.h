@@ -17,6 +17,7 @@ int threads_of_program(void);
 
 struct work {
     int64_t time;  /* on a processor, of all that the program has had; it may be some ticks too much */
+    int running;   /* or wanting to */
     bool is_in_io; /* one waits for a disk or a file server */
 };
 
