@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(Weft VERSION 0.1.0 DESCRIPTION "An RDMA-native MPI 5.0" LANGUAGES C)
+project(Weft VERSION 0.2.0 DESCRIPTION "An RDMA-native MPI 5.0" LANGUAGES C)
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "The type of build" FORCE)
@@ -20,9 +20,7 @@ endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-# The build tree is laid out like an installation, so that build/bin/mpicc works as it is.
-set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-set(CMAKE_INSTALL_RPATH $ORIGIN)
+include(cmake/Folders.cmake)
 
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wno-unused-parameter>")
 if(WEFT_WERROR)
@@ -45,7 +43,7 @@ pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2)
 
 include(cmake/Library.cmake)
 
-foreach(part src/f77 src/f90 src/abi src/mpe src/tools examples bench)
+foreach(part src/f77 src/f90 src/abi src/mpe src/tools examples bench packaging)
     add_subdirectory(${part})
 endforeach()
 

@@ -2,19 +2,29 @@
 
 include(CMakePackageConfigHelpers)
 
-install(TARGETS mpi_abi EXPORT Weft DESTINATION lib)
-install(FILES ${PROJECT_BINARY_DIR}/include/mpi.h ${PROJECT_BINARY_DIR}/include/mpi-ext.h DESTINATION include)
+install(TARGETS mpi_abi EXPORT Weft)
+install(FILES ${PROJECT_BINARY_DIR}/include/mpi.h ${PROJECT_BINARY_DIR}/include/mpi-ext.h TYPE INCLUDE)
+install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/weft)
+install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/weft
+        PATTERN CMakeLists.txt EXCLUDE PATTERN man EXCLUDE)
 
-install(EXPORT Weft NAMESPACE Weft:: FILE WeftConfig.cmake DESTINATION lib/cmake/Weft)
+# For -lmpi. A program still records libmpi_abi.so.1, and other MPIs' programs ask for a libmpi.so with a version.
+file(CREATE_LINK libmpi_abi.so.1 ${PROJECT_BINARY_DIR}/lib/libmpi.so SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/lib/libmpi.so TYPE LIB)
+
+install(EXPORT Weft NAMESPACE Weft:: FILE WeftConfig.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/Weft)
 write_basic_package_version_file(WeftConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-install(FILES ${PROJECT_BINARY_DIR}/WeftConfigVersion.cmake DESTINATION lib/cmake/Weft)
+install(FILES ${PROJECT_BINARY_DIR}/WeftConfigVersion.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/Weft)
 
-function(weft_pkg_config name flags libraries)
-    configure_file(${PROJECT_SOURCE_DIR}/cmake/weft.pc.in lib/pkgconfig/${name}.pc @ONLY)
-    install(FILES ${PROJECT_BINARY_DIR}/lib/pkgconfig/${name}.pc DESTINATION lib/pkgconfig)
+function(weft_pkg_config flags libraries)
+    string(REGEX REPLACE "[^/]+" ".." way_to_prefix ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+    foreach(name ${ARGN})
+        configure_file(${PROJECT_SOURCE_DIR}/cmake/weft.pc.in lib/pkgconfig/${name}.pc @ONLY)
+        install(FILES ${PROJECT_BINARY_DIR}/lib/pkgconfig/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+    endforeach()
 endfunction()
 
-weft_pkg_config(weft "" -lmpi_abi)
+weft_pkg_config("" -lmpi_abi weft mpi mpi-c mpi-cxx)
 if(TARGET mpi_fortran)
-    weft_pkg_config(weft-fortran "${WEFT_FORTRAN_FLAGS}" "-lmpi_fortran -lmpi_abi")
+    weft_pkg_config("${WEFT_FORTRAN_FLAGS}" "-lmpi_fortran -lmpi_abi" weft-fortran mpi-fort)
 endif()

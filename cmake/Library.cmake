@@ -5,7 +5,6 @@ list(TRANSFORM rooms REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0/*.c" OUTPUT_VAR
 file(GLOB library_sources CONFIGURE_DEPENDS ${patterns})
 file(GLOB api_sources ${PROJECT_SOURCE_DIR}/src/api/*.c)
 
-set(WEFT_GENERATED ${PROJECT_BINARY_DIR}/generated)
 set(WEFT_GENERATORS ${PROJECT_SOURCE_DIR}/scripts/generate)
 set(WEFT_TABLE ${PROJECT_SOURCE_DIR}/src/api/procedures.txt ${WEFT_GENERATORS}/table.py)
 set(WEFT_PYTHON ${Python3_EXECUTABLE} -B)
@@ -15,10 +14,11 @@ add_custom_command(
     BYPRODUCTS ${PROJECT_BINARY_DIR}/include/mpi.h ${WEFT_GENERATED}/api/entries.c ${WEFT_GENERATED}/api/bodies.h
                ${WEFT_GENERATED}/api/procedures.def
     COMMAND ${WEFT_PYTHON} ${WEFT_GENERATORS}/c_header.py ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/include/mpi.h
+            ${PROJECT_VERSION}
     COMMAND ${WEFT_PYTHON} ${WEFT_GENERATORS}/c_entries.py ${PROJECT_SOURCE_DIR} ${WEFT_GENERATED}/api
     COMMAND ${CMAKE_COMMAND} -E touch ${WEFT_GENERATED}/c.stamp
     DEPENDS ${WEFT_TABLE} ${WEFT_GENERATORS}/c_header.py ${WEFT_GENERATORS}/c_entries.py ${WEFT_GENERATORS}/c_checks.py
-            ${PROJECT_SOURCE_DIR}/include/mpi.h.in ${api_sources}
+            ${PROJECT_SOURCE_DIR}/include/mpi.h.in ${PROJECT_SOURCE_DIR}/CMakeLists.txt ${api_sources}
     COMMENT "Generating mpi.h and the C entry points")
 add_custom_target(weft_generated DEPENDS ${WEFT_GENERATED}/c.stamp)
 
@@ -31,7 +31,7 @@ target_include_directories(weft_internal INTERFACE ${PROJECT_SOURCE_DIR}/src ${W
                                                    ${PROJECT_BINARY_DIR}/include)
 target_include_directories(weft_internal SYSTEM INTERFACE ${FABRIC_INCLUDE_DIRS} ${VERBS_INCLUDE_DIRS}
                                                           ${DW_INCLUDE_DIRS})
-target_compile_definitions(weft_internal INTERFACE _GNU_SOURCE WEFT_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(weft_internal INTERFACE _GNU_SOURCE)
 target_link_libraries(weft_internal INTERFACE PkgConfig::PMIX PkgConfig::HWLOC Threads::Threads ${CMAKE_DL_LIBS} m)
 
 add_library(weft_objects OBJECT ${library_sources} ${WEFT_GENERATED}/api/entries.c)
@@ -46,7 +46,7 @@ target_link_libraries(weft_static PUBLIC weft_internal)
 add_library(mpi_abi SHARED $<TARGET_OBJECTS:weft_objects>)
 target_link_libraries(mpi_abi PRIVATE weft_internal)
 target_include_directories(mpi_abi INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>
-                                             $<INSTALL_INTERFACE:include>)
+                                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 # It is never unloaded, since PMIx's thread calls into it until the process ends.
 target_link_options(mpi_abi PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map LINKER:-z,nodelete)
 set_target_properties(mpi_abi PROPERTIES VERSION 1.0.0 SOVERSION 1 LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/exports.map

@@ -1,4 +1,4 @@
-"""c_header.py SOURCE_ROOT OUTPUT: fills the prototypes into include/mpi.h.in."""
+"""c_header.py SOURCE_ROOT OUTPUT VERSION: fills the prototypes and the version into include/mpi.h.in."""
 
 import sys
 import textwrap
@@ -24,12 +24,19 @@ def prototypes(procedures: list[Procedure]) -> str:
     return "\n".join(wrap(f"{signature};") for signature in signatures)
 
 
-def main(root: Path, output: Path) -> None:
+def version_macros(version: str) -> str:
+    major, minor, patch = version.split(".")
+    values = {"": f'"{version}"', "_MAJOR": major, "_MINOR": minor, "_PATCH": patch}
+    return "\n".join(f"#define WEFT_VERSION{part} {value}" for part, value in values.items())
+
+
+def main(root: Path, output: Path, version: str) -> None:
     table = [p for p in read_table(root) if "no_c" not in p.flags]
     parts = {
         "@CALLBACK_TYPES@": callback_types([p for p in table if "callback" in p.flags]),
         "@PROTOTYPES@": prototypes([p for p in table if not p.flags & {"callback", "beyond_abi"}]),
         "@PROTOTYPES_BEYOND_ABI@": prototypes([p for p in table if "beyond_abi" in p.flags]),
+        "@VERSION@": version_macros(version),
     }
     text = (root / "include/mpi.h.in").read_text()
     for placeholder, part in parts.items():
@@ -38,4 +45,4 @@ def main(root: Path, output: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3])

@@ -34,7 +34,7 @@ add_library(weft_commons SHARED ${generated}/commons.c)
 target_link_libraries(weft_commons PRIVATE weft_internal)
 target_link_options(weft_commons PRIVATE LINKER:--as-needed)
 target_compile_options(weft_commons PRIVATE -fno-sanitize=all)
-install(TARGETS weft_commons DESTINATION lib)
+install(TARGETS weft_commons)
 
 foreach(abi ${abis})
     add_library(weft_${abi} SHARED ${generated}/${abi}.c)
@@ -42,7 +42,7 @@ foreach(abi ${abis})
     target_link_options(weft_${abi} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                                             LINKER:--as-needed,-z,nodelete,-z,defs)
     set_source_files_properties(${generated}/${abi}.c PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all")
-    install(TARGETS weft_${abi} DESTINATION lib)
+    install(TARGETS weft_${abi})
 endforeach()
 
 add_library(weft_loader MODULE loader.c)
@@ -51,4 +51,4 @@ target_include_directories(weft_loader PRIVATE ${PROJECT_SOURCE_DIR}/src ${WEFT_
 target_compile_definitions(weft_loader PRIVATE _GNU_SOURCE)
 target_compile_options(weft_loader PRIVATE -ffreestanding -fno-stack-protector -fno-sanitize=all)
 target_link_options(weft_loader PRIVATE -nostartfiles -fno-sanitize=all LINKER:--as-needed)
-install(TARGETS weft_loader DESTINATION lib)
+install(TARGETS weft_loader DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -35,7 +35,7 @@ set_source_files_properties(${cold_entries} PROPERTIES COMPILE_OPTIONS "-O1;-fno
 target_compile_options(mpi_fortran PRIVATE $<$<COMPILE_LANGUAGE:C>:-fno-plt>)
 target_compile_options(mpi_fortran INTERFACE $<$<COMPILE_LANGUAGE:Fortran>:${WEFT_FORTRAN_FLAGS}>)
 
-install(TARGETS mpi_fortran EXPORT Weft DESTINATION lib)
+install(TARGETS mpi_fortran EXPORT Weft)
 configure_file(${PROJECT_SOURCE_DIR}/include/mpif-ext.h ${PROJECT_BINARY_DIR}/include/mpif-ext.h COPYONLY)
-install(FILES ${PROJECT_BINARY_DIR}/include/mpif.h ${PROJECT_BINARY_DIR}/include/mpif-ext.h DESTINATION include)
-install(FILES ${modules} DESTINATION share/weft/fortran)
+install(FILES ${PROJECT_BINARY_DIR}/include/mpif.h ${PROJECT_BINARY_DIR}/include/mpif-ext.h TYPE INCLUDE)
+install(FILES ${modules} DESTINATION ${CMAKE_INSTALL_DATADIR}/weft/fortran)

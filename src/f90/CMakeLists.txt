@@ -9,4 +9,4 @@ target_sources(mpi_fortran PRIVATE sections.c staging.c ${generated}/weft_shared
                                    ${generated}/${f08}.f90)
 set_target_properties(mpi_fortran PROPERTIES Fortran_MODULE_DIRECTORY ${PROJECT_BINARY_DIR}/include)
 
-install(DIRECTORY ${PROJECT_BINARY_DIR}/include/ DESTINATION include FILES_MATCHING PATTERN *.mod)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/include/ TYPE INCLUDE FILES_MATCHING PATTERN *.mod)

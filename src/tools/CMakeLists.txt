@@ -6,14 +6,13 @@ function(weft_tool name)
     target_link_options(${name} PRIVATE LINKER:--as-needed)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
                                              INSTALL_RPATH_USE_LINK_PATH ON)
-    install(TARGETS ${name} DESTINATION bin)
+    install(TARGETS ${name})
 endfunction()
 
 function(weft_aliases tool)
-    file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
     foreach(alias ${ARGN})
         file(CREATE_LINK ${tool} ${PROJECT_BINARY_DIR}/bin/${alias} SYMBOLIC)
-        install(FILES ${PROJECT_BINARY_DIR}/bin/${alias} DESTINATION bin)
+        install(FILES ${PROJECT_BINARY_DIR}/bin/${alias} TYPE BIN)
     endforeach()
 endfunction()
 
@@ -29,15 +28,22 @@ target_link_options(weft-backtrace PRIVATE LINKER:--as-needed)
 set_target_properties(weft-backtrace PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
                                                 BUILD_RPATH "${DW_LIBRARY_DIRS}" INSTALL_RPATH "${DW_LIBRARY_DIRS}")
 add_dependencies(mpi_abi weft-backtrace)
-install(TARGETS weft-backtrace DESTINATION lib)
+install(TARGETS weft-backtrace DESTINATION ${CMAKE_INSTALL_LIBDIR})
 
+# A package manager's compilers may be gone when the wrappers run, so it can name others.
+if(NOT WEFT_C_COMPILER)
+    set(WEFT_C_COMPILER ${CMAKE_C_COMPILER})
+endif()
+if(NOT WEFT_FORTRAN_COMPILER)
+    set(WEFT_FORTRAN_COMPILER ${CMAKE_Fortran_COMPILER})
+endif()
 find_program(WEFT_CXX_COMPILER NAMES $ENV{CXX} c++ DOC "The compiler that mpicxx runs")
 weft_tool(mpicc wrapper.c)
 weft_aliases(mpicc mpicxx mpic++ mpifort mpif90 mpif77)
 target_compile_definitions(mpicc PRIVATE
-    WEFT_C_COMPILER="${CMAKE_C_COMPILER}"
+    WEFT_C_COMPILER="${WEFT_C_COMPILER}"
     WEFT_CXX_COMPILER="$<IF:$<BOOL:${WEFT_CXX_COMPILER}>,${WEFT_CXX_COMPILER},c++>"
-    WEFT_FORTRAN_COMPILER="$<IF:$<BOOL:${CMAKE_Fortran_COMPILER}>,${CMAKE_Fortran_COMPILER},gfortran>"
+    WEFT_FORTRAN_COMPILER="$<IF:$<BOOL:${WEFT_FORTRAN_COMPILER}>,${WEFT_FORTRAN_COMPILER},gfortran>"
     WEFT_FORTRAN_FLAGS="${WEFT_FORTRAN_FLAGS}"
     WEFT_SANITIZER_FLAGS="${WEFT_SANITIZER_FLAGS}")
 

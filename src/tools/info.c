@@ -1,5 +1,6 @@
 /* weft-info: what Weft is built from, what it finds on this host, and how it is set. */
 #include "base/error.h"
+#include "base/installation.h"
 #include "base/memory.h"
 #include "base/settings.h"
 #include "base/text.h"
@@ -20,7 +21,7 @@ static void print_versions(void)
 {
     const char *pmix = PMIx_Get_version();
 
-    printf("  Weft %s, in %s\n", WEFT_VERSION, tool_prefix());
+    printf("  Weft %s, in %s\n", WEFT_VERSION, installation_prefix());
     printf("  MPI %d.%d, standard ABI %d.%d\n", MPI_VERSION, MPI_SUBVERSION, MPI_ABI_VERSION, MPI_ABI_SUBVERSION);
     printf("  %.*s\n", (int)strcspn(pmix, "(") - !!strchr(pmix, '('), pmix);
     printf("  hwloc %s\n", HWLOC_VERSION);

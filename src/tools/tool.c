@@ -1,7 +1,6 @@
 #include "tools/tool.h"
 
 #include <errno.h>
-#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -19,13 +18,6 @@ const char *tool_own_path(void)
     if (!realpath("/proc/self/exe", path))
         tool_fail(EXIT_FAILURE, "cannot find where Weft is installed: %s\nMount /proc.", strerror(errno));
     return path;
-}
-
-const char *tool_prefix(void)
-{
-    static char path[PATH_MAX];
-
-    return dirname(dirname(strcpy(path, tool_own_path())));
 }
 
 void tool_become(char *const *command, const char *cure)

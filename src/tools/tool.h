@@ -14,9 +14,8 @@ enum { EXIT_USAGE = 2, EXIT_TIMEOUT = 124, EXIT_CANNOT_RUN = 127, EXIT_SIGNAL_BA
 /* Exits at once. A tool frees nothing at its end, and may have other threads running. */
 _Noreturn void tool_exit(int status);
 
-/* The path of the running program, and the installation that holds it, wherever that has been moved. */
+/* The path of the running program. */
 const char *tool_own_path(void);
-const char *tool_prefix(void);
 
 /* Becomes another program, or says why not. */
 _Noreturn void tool_become(char *const *command, const char *cure);

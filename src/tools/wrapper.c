@@ -1,9 +1,11 @@
 /* mpicc, mpicxx and mpifort: the system's compiler, with the flags that find Weft. The name says which language. */
+#include "base/installation.h"
 #include "base/settings.h"
 #include "base/text.h"
 #include "base/words.h"
 #include "tools/tool.h"
 
+#include <mpi.h>
 #include <string.h>
 
 static const struct language {
@@ -31,6 +33,8 @@ static const struct question {
     {"showme:link", LINK_FLAGS},
 };
 
+static const char *headers, *libraries; /* their folders */
+
 struct invocation {
     const struct language *language;
     const char *compiler;
@@ -51,9 +55,9 @@ static void answer_plain_question(const char *option, const struct language *lan
     if (!strcmp(option, "showme:version"))
         printf("Weft %s\n", WEFT_VERSION);
     else if (!strcmp(option, "showme:incdirs"))
-        printf("%s/include\n", tool_prefix());
+        puts(headers);
     else if (!strcmp(option, "showme:libdirs"))
-        printf("%s/lib\n", tool_prefix());
+        puts(libraries);
     else if (!strcmp(option, "showme:libs"))
         puts(strstr(language->libraries, "fortran") ? "mpi_fortran mpi_abi" : "mpi_abi");
     else
@@ -101,14 +105,12 @@ static void read_arguments(struct invocation *invocation, char **arguments)
 
 static void add_link_flags(struct words *command, const struct language *language)
 {
-    const char *prefix = tool_prefix();
-
-    words_format(command, "-L%s/lib", prefix);
-    if (strchr(prefix, ',')) {
+    words_format(command, "-L%s", libraries);
+    if (strchr(libraries, ',')) {
         words_split(command, "-Xlinker -rpath -Xlinker", " ");
-        words_format(command, "%s/lib", prefix);
+        words_add(command, libraries);
     } else {
-        words_format(command, "-Wl,-rpath,%s/lib", prefix);
+        words_format(command, "-Wl,-rpath,%s", libraries);
     }
     /* Unlike a RUNPATH, an RPATH comes before LD_LIBRARY_PATH, where another MPI's libmpi_abi may be. */
     words_split(command, "-Wl,--disable-new-dtags " WEFT_SANITIZER_FLAGS, " ");
@@ -124,6 +126,8 @@ int main(int argc, char **argv)
     /* A link under some other name means what it points to. */
     if (!language) language = language_called(basename(tool_own_path()));
     invocation.language = language = language ? language : &languages[0];
+    headers = installation_path(FOLDER_INCLUDE);
+    libraries = installation_path(FOLDER_LIB);
     settings_load(); /* a bad setting for jobs does not stop a build */
     invocation.compiler = **language->setting ? *language->setting : language->compiler;
     read_arguments(&invocation, argv + 1);
@@ -134,7 +138,7 @@ int main(int argc, char **argv)
 
     if (parts & COMPILER) words_split(&command, invocation.compiler, " \t");
     if (parts & COMPILER && !command.count) tool_refuse("the compiler's name is empty");
-    if (parts & COMPILE_FLAGS) words_format(&command, "-I%s/include", tool_prefix());
+    if (parts & COMPILE_FLAGS) words_format(&command, "-I%s", headers);
     if (parts & COMPILE_FLAGS) words_split(&command, language->flags, " ");
     if (parts & ARGUMENTS) words_add_all(&command, invocation.arguments.items);
     if (parts & LINK_FLAGS) add_link_flags(&command, language);

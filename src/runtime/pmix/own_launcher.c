@@ -1,11 +1,9 @@
 /* A process that had no launcher starts an mpiexec when it first spawns, and becomes that one's only first rank. */
 #include "base/error.h"
-#include "base/memory.h"
+#include "base/installation.h"
 #include "runtime/pmix/client.h"
 
-#include <dlfcn.h>
 #include <errno.h>
-#include <libgen.h>
 #include <limits.h>
 #include <spawn.h>
 #include <sys/socket.h>
@@ -19,23 +17,10 @@ static int line = -1;
 /* The one that was installed with this library, since the one in PATH may be another MPI's. */
 static int find_mpiexec(char **file)
 {
-    static const char *const ways_to_prefix[] = {"..", "../.."};
-    Dl_info library;
-    char *path = dladdr(&line, &library) ? realpath(library.dli_fname, NULL) : NULL;
-    const char *directory = dirname(path);
-
-    *file = NULL;
-    for (size_t i = 0; i < COUNT_OF(ways_to_prefix) && (!*file || access(*file, X_OK)); i++) {
-        free(*file);
-        *file = memory_format("%s/%s/bin/mpiexec", directory, ways_to_prefix[i]);
-    }
-    int err = !access(*file, X_OK) ? MPI_SUCCESS
-                                   : error_new(MPI_ERR_SPAWN,
-                                               "this process has no launcher, and no bin/mpiexec lies above %s\n"
-                                               "Start it with mpiexec -n 1.",
-                                               directory);
-    free(path);
-    return err;
+    *file = installation_path(FOLDER_BIN "/mpiexec");
+    if (!access(*file, X_OK)) return MPI_SUCCESS;
+    return error_new(MPI_ERR_SPAWN, "this process has no launcher, and there is no %s\nStart it with mpiexec -n 1.",
+                     *file);
 }
 
 static int start(char *file)

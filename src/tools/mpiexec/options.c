@@ -7,6 +7,7 @@
 #include "tools/mpiexec/plan.h"
 #include "tools/tool.h"
 
+#include <mpi.h>
 #include <string.h>
 #include <wordexp.h>
 

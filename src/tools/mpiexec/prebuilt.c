@@ -2,6 +2,7 @@
 
 #include "abi/libraries.h"
 #include "base/error.h"
+#include "base/installation.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "tools/mpiexec/binary.h"
@@ -56,7 +57,7 @@ static bool finds_this_weft(const struct binary *binary, const char *library_pat
 {
     const char *run_path = binary_entry(binary, DT_RUNPATH, 0);
     const char *paths[] = {run_path ? NULL : binary_entry(binary, DT_RPATH, 0), library_path, run_path};
-    char *own_folder = memory_format("%s/lib", tool_prefix());
+    char *own_folder = installation_path(FOLDER_LIB);
     struct words folders = {0};
     struct stat own, found;
     int at = 0;
@@ -140,7 +141,7 @@ int prebuilt_add_variables(struct words *variables, const struct program *progra
     for (size_t i = 0; i < COUNT_OF(guards); i++) words_add(variables, guards[i]);
     if (treatment != TREAT_TRANSLATED) return MPI_SUCCESS;
 
-    char *hook = memory_format("%s/lib/" LOADER_LIBRARY, tool_prefix());
+    char *hook = installation_path(FOLDER_LIB "/" LOADER_LIBRARY);
     add_to_list(variables, program, "LD_AUDIT", hook, ':');
     free(hook);
 
