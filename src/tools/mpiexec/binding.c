@@ -112,12 +112,13 @@ int binding_cores_asked(void)
 struct share {
     int width; /* 0 if ranks are not bound */
     int unit_depth, bound_depth;
+    int ranks;
 };
 
 /* The processors of Slurm's --cpus-per-task are cores where there are enough, and else hardware threads. */
 static struct share share_among(int size)
 {
-    struct share share = {binding_cores_asked(), core_depth(), 0};
+    struct share share = {binding_cores_asked(), core_depth(), 0, size};
     int allotted = plan.cores_per_rank ? 0 : allocation_processors_per_task();
 
     if (allotted && (int64_t)size * allotted <= binding_processor_count()) {
@@ -131,10 +132,22 @@ static struct share share_among(int size)
     return share;
 }
 
+/* The rank that would be dealt the same place, were ranks not numbered part by part. */
+static int turn_of(int rank, int ranks, int parts)
+{
+    int each = ranks / parts, in_fuller = ranks % parts * (each + 1);
+
+    if (rank < in_fuller) return rank % (each + 1) * parts + rank / (each + 1);
+    return (rank - in_fuller) % each * parts + ranks % parts + (rank - in_fuller) / each;
+}
+
 /* Ranks go round the parts of the machine that they are spread over, and within each take its cores in order. */
 static void place(int rank, struct share share, hwloc_cpuset_t processors)
 {
     int part_depth = plan.spread_over ? depth_of(plan.spread_over) : 0, parts = count_at(part_depth);
+
+    if (plan.spread_over && plan.numbers_within_parts && !plan.ranks_per_part) rank = turn_of(rank, share.ranks, parts);
+
     int run = MAX(plan.ranks_per_part, 1), width = share.width, unit_depth = share.unit_depth;
     hwloc_obj_t part = hwloc_get_obj_by_depth(usable, part_depth, rank / run % parts);
     int position = rank / run / parts * run + rank % run;

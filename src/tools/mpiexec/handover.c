@@ -73,6 +73,39 @@ void handover_tell_node_map(void)
 
 /* ---- Running one ---- */
 
+static void visit_users(const struct hosts *hosts, const char **user, bool *is_one_for_all, bool *is_first)
+{
+    for (int i = 0; hosts && i < hosts->count; i++) {
+        const char *own = hosts->items[i].user;
+        if (host_is_local(hosts->items[i].name)) continue;
+        if (!*is_first) *is_one_for_all &= own && *user ? !strcmp(own, *user) : own == *user;
+        if (own) *user = own;
+        *is_first = false;
+    }
+}
+
+/* The launchers give every host's ssh the same arguments. */
+static void take_user_of_hosts(void)
+{
+    const char *user = NULL;
+    bool is_one_for_all = true, is_first = true;
+
+    visit_users(plan.hosts, &user, &is_one_for_all, &is_first);
+    for (int i = 0; i < plan.program_count; i++) visit_users(plan.programs[i].hosts, &user, &is_one_for_all, &is_first);
+    if (user && is_one_for_all)
+        words_format(&plan.remote_shell_arguments, "-l %s", user);
+    else if (user)
+        log_message("warning: user= is ignored, since the hosts differ in it\nName their users in ~/.ssh/config.");
+}
+
+static void warn_of_unused(void)
+{
+    if (!strcmp(plan.launcher, "srun") && (plan.remote_shell || plan.remote_shell_arguments.count))
+        log_message("warning: srun uses no ssh, so what was asked of that is ignored\nUse --launcher prterun for ssh.");
+    if (strcmp(plan.launcher, "prterun") != 0 && plan.prterun_options.count)
+        log_message("warning: --prtemca is ignored, since the launcher is %s", plan.launcher);
+}
+
 const char *handover_launcher_over_ssh(void)
 {
     char *prterun = program_in_path("prterun"), *hydra = program_in_path(HYDRA);
@@ -127,6 +160,8 @@ int handover(void)
 
     if (plan.timeout)
         words_format(&plan.environment, VARIABLE_DEADLINE "=%lld", (long long)time(NULL) + 1 + plan.timeout / SECOND);
+    take_user_of_hosts();
+    warn_of_unused();
     if (!strcmp(plan.launcher, "srun"))
         srun_add_command(&command);
     else if (!strcmp(plan.launcher, "hydra"))

@@ -24,9 +24,11 @@ static void add(struct hosts **list, struct host host)
     for (int i = hosts->count - 1; i >= 0; i--) {
         if (strcasecmp(hosts->items[i].name, host.name) != 0) continue;
         hosts->items[i].slots += host.slots;
+        hosts->items[i].most_slots += host.most_slots;
         return;
     }
     host.name = memory_format("%s", host.name);
+    if (host.user) host.user = memory_format("%s", host.user);
     hosts->items = memory_resize(hosts->items, hosts->count + 1, sizeof host);
     hosts->items[hosts->count++] = host;
 }
@@ -40,7 +42,31 @@ void hosts_set_slots(struct hosts *hosts, int slots_each)
 
 void hosts_stretch(struct hosts *hosts, int ranks)
 {
-    for (int turn = 0; hosts->slots < ranks; turn++, hosts->slots++) hosts->items[turn % hosts->count].slots++;
+    while (hosts->slots < ranks) {
+        int before = hosts->slots;
+        for (struct host *host = hosts->items; host < hosts->items + hosts->count && hosts->slots < ranks; host++)
+            if (!host->most_slots || host->slots < host->most_slots) host->slots++, hosts->slots++;
+        if (hosts->slots == before)
+            tool_refuse("the hosts take at most %d ranks, and the job has %d\nRaise their max_slots.", before, ranks);
+    }
+}
+
+void hosts_fit(struct hosts *hosts, int ranks, enum placement placement)
+{
+    int *shares = NEW_ARRAY(int, hosts->count), kept = 0;
+
+    hosts->slots = ranks;
+    for (int round = 0; ranks > 0; round++) {
+        for (int i = 0; i < hosts->count; i++) {
+            int slots = hosts->items[i].slots, share = placement == PLACE_BY_SLOT ? slots : round < slots;
+            shares[i] += MIN(share, ranks);
+            ranks -= MIN(share, ranks);
+        }
+    }
+    for (int i = 0; i < hosts->count; i++)
+        if ((hosts->items[i].slots = shares[i])) hosts->items[kept++] = hosts->items[i];
+    hosts->count = kept;
+    free(shares);
 }
 
 void hosts_deal(const struct hosts *hosts, int ranks, enum placement placement, struct words *names)
@@ -54,12 +80,12 @@ void hosts_deal(const struct hosts *hosts, int ranks, enum placement placement, 
 }
 
 /* The name goes on the command lines of other programs, where it must not pass for an option or a list. */
-static void check_name(const char *name, const char *place)
+static bool is_plain_name(const char *name)
 {
-    bool is_sound = isalnum((unsigned char)*name);
+    bool is_plain = isalnum((unsigned char)*name) || *name == '_';
 
-    for (const char *at = name; *at; at++) is_sound &= isalnum((unsigned char)*at) || strchr("-._@", *at);
-    if (!is_sound) tool_refuse("%s: \"%s\" is not a host name\n" FORMS, place, name);
+    for (const char *at = name; *at; at++) is_plain &= isalnum((unsigned char)*at) || strchr("-._@", *at);
+    return is_plain;
 }
 
 static int read_slots(const char *text, const char *place)
@@ -71,6 +97,25 @@ static int read_slots(const char *text, const char *place)
     return slots;
 }
 
+static void take_key(struct host *host, const char *key, char *value, const char *place)
+{
+    static bool has_warned;
+
+    if (text_find_choice(key, "slots|slot|cpu|count") >= 0) {
+        host->slots = read_slots(value, place);
+    } else if (text_find_choice(key, "max_slots|max-slots") >= 0) {
+        host->most_slots = read_slots(value, place);
+    } else if (value && text_find_choice(key, "user|username") >= 0) {
+        if (!is_plain_name(value)) tool_refuse("%s: \"%s\" is not a user's name", place, value);
+        host->user = value;
+    } else if (value && text_find_choice(key, "ifhn|binding") >= 0) {
+        if (!has_warned) log_message("warning: %s: %s= is ignored\nUse --iface and --bind-to.", place, key);
+        has_warned = true;
+    } else {
+        tool_refuse("%s: \"%s\" means nothing after the host %s\n" FORMS, place, key, host->name);
+    }
+}
+
 void hosts_add_entry(struct hosts **hosts, const char *entry, const char *place)
 {
     struct words words = {0};
@@ -80,19 +125,11 @@ void hosts_add_entry(struct hosts **hosts, const char *entry, const char *place)
 
     struct host host = {.name = words.items[0]};
     char **word = words.items + 1;
-    int most_slots = 0;
 
-    check_name(host.name, place);
+    if (!is_plain_name(host.name)) tool_refuse("%s: \"%s\" is not a host name\n" FORMS, place, host.name);
     if (*word && !isalpha((unsigned char)**word)) host.slots = read_slots(*word++, place);
-    for (; *word; word += 2) {
-        if (text_find_choice(*word, "slots|slot|cpu|count") >= 0)
-            host.slots = read_slots(word[1], place);
-        else if (text_find_choice(*word, "max_slots|max-slots") >= 0)
-            most_slots = read_slots(word[1], place);
-        else if (text_find_choice(*word, "ifhn|binding|user") < 0 || !word[1]) /* MPICH's, with no meaning here */
-            tool_refuse("%s: \"%s\" means nothing after the host %s\n" FORMS, place, *word, host.name);
-    }
-    if (!host.slots) host.slots = most_slots;
+    for (; *word; word += 2) take_key(&host, *word, word[1], place);
+    if (!host.slots) host.slots = host.most_slots;
     host.slots = MAX(host.slots, 1);
     add(hosts, host);
     words_free(&words);

@@ -9,6 +9,8 @@ enum { MOST_LOCAL_RANKS = 4096, MOST_RANKS = 1 << 24 };
 struct host {
     char *name;
     int slots;
+    int most_slots; /* or 0 */
+    char *user;     /* or NULL */
 };
 
 struct hosts {
@@ -26,6 +28,9 @@ void hosts_set_slots(struct hosts *hosts, int slots_each);
 
 /* Adds slots to the hosts in turn until there is one for every rank. */
 void hosts_stretch(struct hosts *hosts, int ranks);
+
+/* Leaves each host as many slots as it is dealt ranks, and drops those that get none. */
+void hosts_fit(struct hosts *hosts, int ranks, enum placement placement);
 
 /* Adds the name of each rank's host. There must be slots enough. */
 void hosts_deal(const struct hosts *hosts, int ranks, enum placement placement, struct words *names);

@@ -3,6 +3,7 @@
 #include "tools/mpiexec/task.h"
 #include "tools/tool.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -54,12 +55,24 @@ static void add_hosts(struct words *command, const struct words *names)
     }
 }
 
+/* The two read them from different variables, and from no option. */
+static void add_shell_arguments(struct words *command)
+{
+    char *arguments = words_join(&plan.remote_shell_arguments, " ");
+
+    words_add(command, "env");
+    words_format(command, "HYDRA_LAUNCHER_EXTRA_ARGS=%s", arguments);
+    words_format(command, "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS=%s", arguments);
+    free(arguments);
+}
+
 void hydra_add_command(struct words *command)
 {
     handover_refuse_what_needs_prterun();
     handover_refuse_if(plan.keep_going, "--keep-going");
     handover_refuse_if(plan.ranks_per_part, "this --map-by");
     handover_refuse_if(plan.stdin_rank > 0, "this --stdin");
+    if (plan.remote_shell_arguments.count) add_shell_arguments(command);
     ADD(command, HYDRA, "-genv", "I_MPI_PIN", "off"); /* the tasks bind themselves */
     if (plan.remote_shell) ADD(command, "-launcher", "ssh", "-launcher-exec", (char *)plan.remote_shell);
     if (plan.tag_output) words_add(command, "-prepend-rank");

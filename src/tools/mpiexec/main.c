@@ -1,4 +1,5 @@
 /* mpiexec: runs a job on this host, or hands it to a launcher that reaches others. */
+#include "base/text.h"
 #include "tools/mpiexec/adoption.h"
 #include "tools/mpiexec/allocation.h"
 #include "tools/mpiexec/binding.h"
@@ -50,15 +51,47 @@ static int default_count(const struct hosts *hosts, bool is_local)
     return plan.ranks_per_host ? plan.ranks_per_host : MAX(allocation_tasks_here(), 1);
 }
 
+static void make_room(struct hosts *hosts, int ranks)
+{
+    if (plan.keeps_to_slots && ranks > hosts->slots)
+        tool_refuse("the job has %d ranks, and its hosts %d slots\nAsk for fewer, or allow oversubscribing.", ranks,
+                    hosts->slots);
+    hosts_stretch(hosts, ranks);
+}
+
+/* --map-by says how many ranks a host gets, and --rank-by then which. */
+static void order_ranks(void)
+{
+    if (!plan.rank_by) return;
+
+    bool is_by_node = text_find_choice(plan.rank_by, "node") == 0;
+    bool is_by_slot = text_find_choice(plan.rank_by, "slot|core|hwthread|fill") >= 0;
+    if (!is_by_node && !is_by_slot) {
+        if (!plan.spread_over || plan.ranks_per_part || text_find_choice(plan.rank_by, plan.spread_over) < 0)
+            log_message("warning: --rank-by %s is ignored\nRank by slot or node, or use --map-by.", plan.rank_by);
+        return;
+    }
+    if (is_by_node && plan.ranks_per_part) {
+        log_message("warning: --rank-by node is ignored beside this --map-by\nUse --ppn and --map-by %s.",
+                    plan.spread_over);
+        return;
+    }
+    if (plan.hosts && plan_size()) hosts_fit(plan.hosts, plan_size(), plan.placement);
+    for (struct program *program = plan.programs; program < plan.programs + plan.program_count; program++)
+        if (program->hosts && program->count) hosts_fit(program->hosts, program->count, plan.placement);
+    plan.placement = is_by_node ? PLACE_BY_NODE : PLACE_BY_SLOT;
+    plan.numbers_within_parts = is_by_slot;
+}
+
 static void count_ranks(bool is_local)
 {
     for (struct program *program = plan.programs; program < plan.programs + plan.program_count; program++) {
         struct hosts *hosts = program->hosts ? program->hosts : plan.hosts;
         if (hosts && plan.ranks_per_host) hosts_set_slots(hosts, plan.ranks_per_host);
         if (!program->count) program->count = default_count(hosts, is_local);
-        if (program->hosts) hosts_stretch(program->hosts, program->count);
+        if (program->hosts) make_room(program->hosts, program->count);
     }
-    if (plan.hosts) hosts_stretch(plan.hosts, plan_size());
+    if (plan.hosts) make_room(plan.hosts, plan_size());
     if (plan_size() && plan.stdin_rank >= plan_size())
         tool_refuse("--stdin names rank %d in a job of %d ranks", plan.stdin_rank, plan_size());
 }
@@ -79,6 +112,9 @@ static int run_here(void)
                     MOST_LOCAL_RANKS);
     plan.universe_size = plan.hosts ? plan.hosts->slots : allocation_tasks_here();
     if (!plan.universe_size) plan.universe_size = binding_core_count();
+    if (plan.keeps_to_slots && !plan.programs->hosts && plan_size() > plan.universe_size)
+        tool_refuse("the job has %d ranks, and this host %d slots\nAsk for fewer, or allow oversubscribing.",
+                    plan_size(), plan.universe_size);
     binding_choose(plan_size());
     return plan.show ? show() : supervise();
 }
@@ -87,7 +123,10 @@ int main(int argc, char **argv)
 {
     descriptors_start();
     plan_read(argv + 1);
-    if (plan.task_of) task_become();
+    if (plan.task_of) {
+        order_ranks();
+        task_become();
+    }
     if (plan.adopts_parent) {
         adoption_detach();
         tool_exit(supervise());
@@ -98,6 +137,7 @@ int main(int argc, char **argv)
 
     bool is_local = !strcmp(plan.launcher, "local");
     count_ranks(is_local);
+    order_ranks();
     binding_check();
     tool_exit(is_local ? run_here() : handover());
 }

@@ -4,9 +4,11 @@
 #include "runtime/protocol.h"
 #include "tools/mpiexec/hosts.h"
 #include "tools/mpiexec/lines.h"
+#include "tools/mpiexec/parameters.h"
 #include "tools/mpiexec/plan.h"
 #include "tools/tool.h"
 
+#include <limits.h>
 #include <mpi.h>
 #include <string.h>
 #include <wordexp.h>
@@ -18,6 +20,7 @@ static const char *option_as_typed;
 
 static void read_programs(char **arguments);
 static void print_help(char **values);
+static void take_foreign_parameter(char **values);
 
 static _Noreturn void refuse_value(const char *value, const char *wanted)
 {
@@ -73,6 +76,8 @@ static void take_ranks_per_host(char **values) { plan.ranks_per_host = positive(
 static void take_one_per_host(char **values) { plan.ranks_per_host = 1; }
 static void take_ranks_per_socket(char **values) { plan.spread_over = "socket", plan.ranks_per_part = positive(values[0]); }
 static void take_by_node(char **values) { plan.placement = PLACE_BY_NODE; }
+static void take_ranking(char **values) { plan.rank_by = values[0]; }
+static void take_no_oversubscribing(char **values) { plan.keeps_to_slots = true; }
 static void take_cores_per_rank(char **values) { plan.cores_per_rank = positive(values[0]); }
 static void take_processors(char **values) { plan.processors = values[0]; }
 static void take_threads_as_cores(char **values) { plan.threads_are_cores = true; }
@@ -84,6 +89,7 @@ static void take_universe_size(char **values) { positive(values[0]), set_variabl
 static void take_memory_kinds(char **values) { set_variable(&plan.environment, VARIABLE_MEMORY_KINDS, values[0]); }
 static void take_interface(char **values) { set_variable(&plan.environment, "WEFT_DEVICE", values[0]); }
 static void take_remote_shell(char **values) { plan.remote_shell = values[0]; }
+static void take_remote_shell_arguments(char **values) { words_add(&plan.remote_shell_arguments, values[0]); }
 static void take_show(char **values) { plan.show = true; }
 static void take_task_of(char **values) { plan.task_of = values[0]; }
 static void take_adoption(char **values) { plan.adopts_parent = true; }
@@ -150,7 +156,12 @@ static void take_mapping(char **values)
             plan.threads_are_cores = true;
         } else if (is_among(part, "slot|node|hwthread|core|l1cache|l2cache|l3cache|numa|socket|package")) {
             take_place(part, 0);
-        } else if (!is_among(part, "oversubscribe|nooversubscribe|span|corecpus")) {
+        } else if (is_among(part, "nooversubscribe")) {
+            plan.keeps_to_slots = true;
+        } else if (is_among(part, "span")) {
+            log_message("warning: the span in %s %s is ignored\nUse --ppn to put as many ranks on each host.",
+                        option_as_typed, values[0]);
+        } else if (!is_among(part, "oversubscribe|corecpus")) {
             refuse_value(values[0], "slot, node, core, numa, socket or ppr:N:PLACE, and perhaps :PE=N");
         }
     }
@@ -219,12 +230,6 @@ static void take_prterun_parameter(char **values)
     words_add_all(&plan.prterun_options, (char *[]){"--prtemca", values[0], values[1], NULL});
 }
 
-/* Open MPI's parameters tune parts that Weft does not have, except these. */
-static void take_foreign_parameter(char **values)
-{
-    if (is_among(values[0], "plm_rsh_agent|plm_ssh_agent|orte_rsh_agent")) plan.remote_shell = values[1];
-}
-
 /* The words stay allocated, since the plan points into them. */
 static void take_line_of_program(char *line, const char *place, void *unused)
 {
@@ -279,26 +284,54 @@ static void print_help(char **values)
     tool_exit(EXIT_SUCCESS);
 }
 
+static const char *without_negation(const char *name)
+{
+    return strncasecmp(name, "no", 2) != 0 ? name : name + 2 + (name[2] == '-');
+}
+
+/* How far a spelling is from what was typed, if it may have been meant. An option's opposite never was. */
+static int distance_if_near(const char *spelling, const char *name)
+{
+    int distance = text_distance(spelling, name), length = (int)strlen(name);
+    bool is_opposite = text_distance(without_negation(spelling), name) < distance - 1 ||
+                       text_distance(spelling, without_negation(name)) < distance - 1;
+
+    return !is_opposite && distance <= (length > 6 ? 2 : length > 3 ? 1 : -1) ? distance : INT_MAX;
+}
+
 /* Case matters, since -n and -N differ. */
 static const struct option *find_option(const char *name)
 {
     const struct option *found = NULL;
     char nearest[64] = "help";
-    int least_distance = strlen(name) > 3 ? 3 : 0;
+    int least_distance = INT_MAX;
 
     for (size_t i = 0; i < COUNT_OF(options) && !found; i++) {
         struct words spellings = {0};
         words_split(&spellings, options[i].spellings, "|");
         for (char **spelling = spellings.items; *spelling; spelling++) {
             if (!strcmp(*spelling, name)) found = &options[i];
-            if (text_distance(*spelling, name) >= least_distance) continue;
-            least_distance = text_distance(*spelling, name);
+            if (distance_if_near(*spelling, name) >= least_distance) continue;
+            least_distance = distance_if_near(*spelling, name);
             snprintf(nearest, sizeof nearest, "%s", *spelling);
         }
         words_free(&spellings);
     }
     if (!found) tool_refuse("mpiexec has no option %s\nTry --%s.", option_as_typed, nearest);
     return found;
+}
+
+static void take_foreign_parameter(char **values)
+{
+    char *joined_value = strchr(values[0], '='), *value = joined_value ? joined_value + 1 : values[1];
+    char *name = memory_format("%.*s", (int)strcspn(values[0], "="), values[0]);
+    const char *equivalent = parameter_take(name, value);
+    const struct option *option = equivalent ? find_option(equivalent) : NULL;
+    bool is_on = true;
+
+    if (option && !*option->values && !text_parse_switch(value, &is_on)) refuse_value(value, "1 or 0");
+    if (option && is_on) option->take(&value);
+    free(name);
 }
 
 /* Takes the option that `arguments` starts with, as -n 4, --n=4 or -n4, and returns what follows it. */

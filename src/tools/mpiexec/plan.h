@@ -31,10 +31,13 @@ struct plan {
     struct hosts *hosts;
     int ranks_per_host; /* 0 if not given, like the other numbers */
     enum placement placement;
+    const char *rank_by;
+    bool keeps_to_slots;
     int universe_size;
 
     const char *bind_to, *spread_over; /* kinds of hardware */
     int ranks_per_part;                /* of each of `spread_over` */
+    bool numbers_within_parts;         /* the ranks of each of `spread_over` are consecutive */
     int cores_per_rank;
     const char *processors;
     bool threads_are_cores, report_bindings;
@@ -44,7 +47,7 @@ struct plan {
     bool tag_output, merge_output, keep_going;
 
     const char *launcher, *remote_shell;
-    struct words prterun_options;
+    struct words remote_shell_arguments, prterun_options;
     bool show;
     const char *task_of; /* the launcher that has started this mpiexec as one rank */
     bool adopts_parent;

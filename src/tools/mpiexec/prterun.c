@@ -69,6 +69,11 @@ void prterun_add_command(struct words *command)
     ADD(command, "--prtemca", "rmaps_default_mapping_policy", ":oversubscribe");
     if (plan.remote_shell)
         ADD(command, "--prtemca", "plm", "ssh", "--prtemca", "plm_ssh_agent", (char *)plan.remote_shell);
+    if (plan.remote_shell_arguments.count) {
+        char *arguments = words_join(&plan.remote_shell_arguments, " ");
+        ADD(command, "--prtemca", "plm_ssh_args", arguments);
+        free(arguments);
+    }
     words_add_all(command, plan.prterun_options.items);
     add_mapping(command);
     if (plan.keep_going) ADD(command, "--runtime-options", "recoverable,notifyerrors");

@@ -26,7 +26,7 @@ static void add_resources(struct words *command)
     if (plan_size()) words_format(command, "--ntasks=%d", plan_size());
     if (!allocation_is_of_slurm() && !binding_is_declined())
         words_format(command, "--cpus-per-task=%d", binding_cores_asked());
-    else if (plan_size())
+    else if (plan_size() && !plan.keeps_to_slots)
         words_add(command, "--overcommit");
     if (plan.ranks_per_part) {
         handover_refuse_if(text_find_choice(plan.spread_over, "socket|package") < 0, "this --map-by");

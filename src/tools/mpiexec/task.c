@@ -72,6 +72,7 @@ static void add_binding(struct words *command)
         words_format(command, "--map-by=ppr:%d:%s", plan.ranks_per_part, plan.spread_over);
     else if (plan.spread_over)
         words_format(command, "--map-by=%s", plan.spread_over);
+    if (plan.numbers_within_parts) words_add(command, "--rank-by=slot");
     if (plan.cores_per_rank) words_format(command, "--cpus-per-rank=%d", plan.cores_per_rank);
     if (plan.processors) words_format(command, "--cpu-set=%s", plan.processors);
     if (plan.threads_are_cores) words_add(command, "--use-hwthread-cpus");

@@ -30,6 +30,22 @@ class Programs(LaunchTest):
         result = self.command(BUILD / "bin/mpirun", *flags.split(), "-n", 3, "--", ACTOR, "describe")
         self.assertEqual(column(result.stdout, "rank"), "0 1 2")
 
+    def test_a_request_is_honoured_or_warned_of(self):
+        for value, interface in (("eth7", "eth7"), ("lo,eth7", "eth7"), ("lo", "lo")):
+            result = self.mpiexec("--mca", "btl_tcp_if_include", value, "printenv", "FI_TCP_IFACE")
+            self.assertEqual((result.stdout, result.stderr), (f"{interface}\n", ""))
+        self.assertEqual(self.mpiexec("--mca", "mpi_warn_on_fork=0", "true").stderr, "")
+        for arguments, message in [
+            ("--mca btl_tcp_if_include 10.0.0.0/8", "name of one interface"),
+            ("--mca btl_tcp_if_exclude docker0", "--iface"),
+            ("--mca pml ucx", "FI_PROVIDER"),
+            ("--mca coll_hcoll_enable 0", "coll_hcoll_enable 0 is ignored"),
+            ("--rank-by l3cache", "--rank-by l3cache is ignored"),
+            ("--map-by socket:span", "span"),
+        ]:
+            with self.subTest(arguments):
+                self.assert_one_message(self.mpiexec(*arguments.split(), "true"), f"(?s)warning: .*{message}")
+
     def test_a_program_alone_is_a_job_of_one(self):
         self.assertEqual(column(self.command(ACTOR, "describe").stdout, "size"), "1")
 
@@ -73,6 +89,12 @@ class Programs(LaunchTest):
             ("-n 5000 true", 2, "at most 4096"),
             ("-n 99999999999 true", 2, "bad value"),
             ("--timeot 3 true", 2, "Try --timeout"),
+            ("--noverbose true", 2, "Try --help"),
+            ("--unoversubscribe true", 2, "Try --nooversubscribe"),
+            ("--nobynode true", 2, "Try --help"),
+            ("--xterm 1 true", 2, "Try --help"),
+            ("--nooversubscribe --host localhost:2 -n 3 true", 2, "3 ranks, and its hosts 2 slots"),
+            ("--map-by :nooversubscribe -n 4000 true", 2, "4000 ranks, and this host"),
             ("--timeout soon true", 2, "a time such as"),
             ("--bind-to moon true", 2, "no kind of hardware"),
             ("--map-by moon true", 2, "bad value"),
@@ -109,6 +131,9 @@ class Binding(LaunchTest):
             ("-n 2 --bind-to NONE", "bound bound"),
             ("-n 9 --bind-to core:overload-allowed", "0 1 2 3 4 5 6 7 0"),
             ("-n 4 --map-by socket", "0 4 1 5"),
+            ("-n 5 --map-by socket --rank-by core", "0 1 2 4 5"),
+            ("-n 2 --mca hwloc_base_binding_policy none", "bound bound"),
+            ("-n 2 --mca rmaps_base_mapping_policy socket", "0 4"),
             ("-n 2 --map-by numa --bind-to numa", "0-3 4-7"),
             ("-n 5 --bind-to socket", "0-3 0-3 0-3 0-3 4-7"),
             ("--map-by ppr:2:socket:PE=2", "0-1 2-3 4-5 6-7"),
@@ -185,6 +210,29 @@ class HandOver(LaunchTest):
     def test_ranks_beyond_the_slots_are_shared_evenly(self):
         self.assertIn(" --host a:3,b:2 -n 5 ", self.shown("--hosts", "a,b", "-n", 5))
         self.assertIn(" --host a:4,b:4 -n 8 ", self.shown("--hosts", "a,b", "-ppn", 4))
+
+    def test_max_slots_is_a_limit(self):
+        hosts = self.write("hosts", "a slots=1 max_slots=2\nb slots=1 max_slots=5\n")
+        self.assertIn(" --host a:2,b:4 ", self.shown("-f", hosts, "-n", 6))
+        self.assert_one_message(self.mpiexec("-f", hosts, "-n", 8, "true", status=2), "at most 7 ranks")
+
+    def test_ranks_are_numbered_after_they_are_placed(self):
+        for options, expected in [
+            ("--rank-by node", "a,b,a,a"),
+            ("--map-by node", "a,b,c,a"),
+            ("--map-by node --rank-by slot", "a,a,b,c"),
+        ]:
+            shown = self.shown("--launcher", "srun", "--hosts", "a:3,b:3,c:3", "-n", 4, *options.split())
+            self.assertIn(f"--nodelist={expected} ", shown)
+
+    def test_what_is_asked_of_ssh(self):
+        hosts = self.write("hosts", "localhost\na user=ada\nb:2 user=ada\n")
+        options = ["-f", hosts, "--mca", "plm_rsh_args", "-p 2222"]
+        self.assertIn(" plm_ssh_args '-p 2222 -l ada' ", self.shown(*options))
+        self.assertIn("HYDRA_LAUNCHER_EXTRA_ARGS=-p 2222 -l ada", self.shown(*options, "--launcher", "hydra"))
+        self.assert_one_message(self.mpiexec("--show", *options, "--launcher", "srun", "true"), "srun uses no ssh")
+        for content, message in (("a user=ada\nb\n", "differ"), ("a ifhn=x\nb ifhn=y\n", "line 1: ifhn= is ignored")):
+            self.assert_one_message(self.mpiexec("--show", "-f", self.write("hosts", content), "true"), message)
 
     def test_choice_of_launcher(self):
         slurm = {"SLURM_JOB_ID": "1", "SLURM_JOB_NUM_NODES": "2", "SLURMD_NODENAME": "a"}
