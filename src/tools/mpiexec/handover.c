@@ -11,6 +11,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -29,7 +30,11 @@ void handover_refuse_if(bool given, const char *option)
 
 void handover_refuse_what_needs_prterun(void)
 {
-    for (int i = 0; i < plan.program_count; i++) handover_refuse_if(plan.programs[i].process_sets.count, "--pset");
+    for (int i = 0; i < plan.program_count; i++) {
+        handover_refuse_if(plan.programs[i].process_sets.count, "--pset");
+        if (hosts_have_ipv6(plan.hosts) || hosts_have_ipv6(plan.programs[i].hosts))
+            tool_refuse("%s takes no IPv6 address for a host\nUse the hosts' names.", plan.launcher);
+    }
 }
 
 struct words handover_hosts_of_ranks(void)
@@ -53,6 +58,26 @@ void handover_add_hosts(struct words *command, const char *option, const struct 
     words_add(command, list);
     free(list);
     words_free(&entries);
+}
+
+void handover_add_host_file(struct words *command, const char *option, const struct hosts *hosts, const char *before_slots)
+{
+    struct words lines = {0};
+
+    for (int i = 0; i < hosts->count; i++)
+        words_format(&lines, "%s%s%d", hosts->items[i].name, before_slots, hosts->items[i].slots);
+    handover_add_file(command, option, lines.items, lines.count);
+    words_free(&lines);
+}
+
+void handover_add_file(struct words *command, const char *option, char *const *lines, int count)
+{
+    int file = memfd_create("hosts", 0);
+
+    for (int i = 0; i < count; i++)
+        if (dprintf(file, "%s\n", lines[i]) < 0) tool_fail(EXIT_FAILURE, "cannot list the hosts: %m");
+    words_add(command, option);
+    words_format(command, "/proc/self/fd/%d", file);
 }
 
 /* It spares each rank a look at every host. Unless all are filled alike, it would depend on the launcher's order of

@@ -28,5 +28,10 @@ struct words handover_hosts_of_ranks(void);
 /* Adds the option, and a list such as "a:2,b:1". */
 void handover_add_hosts(struct words *command, const char *option, const struct hosts *hosts);
 
+/* Adds the option, and a file that the launcher inherits: with a line such as "a:2" for each host, or with these. */
+void handover_add_host_file(struct words *command, const char *option, const struct hosts *hosts,
+                            const char *before_slots);
+void handover_add_file(struct words *command, const char *option, char *const *lines, int count);
+
 /* Gives the ranks the layout of the hosts, if that is regular. */
 void handover_tell_node_map(void);

@@ -10,10 +10,11 @@
 #include <ctype.h>
 #include <ifaddrs.h>
 #include <limits.h>
+#include <net/if.h>
 #include <string.h>
 #include <unistd.h>
 
-#define FORMS "Write a host as NAME, NAME:4 or NAME slots=4."
+#define FORMS "Write a host as NAME, NAME:4 or NAME slots=4, and an IPv6 address as in [fd00::12]:4."
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 static void add(struct hosts **list, struct host host)
@@ -88,6 +89,24 @@ static bool is_plain_name(const char *name)
     return is_plain;
 }
 
+/* The length of the IPv6 address that an entry begins with, bare or in brackets, or 0. `name` gets its usual form. */
+static size_t read_ipv6(const char *entry, char name[INET6_ADDRSTRLEN + IF_NAMESIZE])
+{
+    bool has_brackets = *entry == '[';
+    const char *start = entry + has_brackets;
+    int length = (int)strcspn(start, "] \t\r\n"), bare = (int)strcspn(start, "%] \t\r\n");
+    struct in6_addr address;
+
+    if (bare >= INET6_ADDRSTRLEN || length - bare > IF_NAMESIZE || has_brackets != (start[length] == ']')) return 0;
+    sprintf(name, "%.*s", bare, start);
+    if (inet_pton(AF_INET6, name, &address) != 1) return 0;
+    inet_ntop(AF_INET6, &address, name, INET6_ADDRSTRLEN);
+
+    char *zone = name + strlen(name);
+    sprintf(zone, "%.*s", length - bare, start + bare);
+    return !*zone || is_plain_name(zone + 1) ? (size_t)length + 2 * has_brackets : 0;
+}
+
 static int read_slots(const char *text, const char *place)
 {
     int slots;
@@ -119,14 +138,22 @@ static void take_key(struct host *host, const char *key, char *value, const char
 void hosts_add_entry(struct hosts **hosts, const char *entry, const char *place)
 {
     struct words words = {0};
+    char address[INET6_ADDRSTRLEN + IF_NAMESIZE];
 
-    words_split(&words, entry, " \t\r\n:=");
+    entry += strspn(entry, " \t\r\n");
+
+    size_t address_length = read_ipv6(entry, address), first_length = strcspn(entry, " \t\r\n");
+    if (address_length)
+        words_add(&words, address);
+    else if (memmem(entry, first_length, "::", 2))
+        tool_refuse("%s: \"%.*s\" is not an IPv6 address\n" FORMS, place, (int)first_length, entry);
+    words_split(&words, entry + address_length, " \t\r\n:=");
     if (!words.count) return;
 
     struct host host = {.name = words.items[0]};
     char **word = words.items + 1;
 
-    if (!is_plain_name(host.name)) tool_refuse("%s: \"%s\" is not a host name\n" FORMS, place, host.name);
+    if (!address_length && !is_plain_name(host.name)) tool_refuse("%s: \"%s\" is not a host name\n" FORMS, place, host.name);
     if (*word && !isalpha((unsigned char)**word)) host.slots = read_slots(*word++, place);
     for (; *word; word += 2) take_key(&host, *word, word[1], place);
     if (!host.slots) host.slots = host.most_slots;
@@ -163,26 +190,39 @@ void hosts_add_file(struct hosts **hosts, const char *path)
     if (!*hosts) tool_refuse("the host file %s names no host\n" FORMS, path);
 }
 
-static bool is_own_address(struct in_addr address)
+static bool is_own_address(int family, const void *address)
 {
     struct ifaddrs *interfaces = NULL;
-    bool found = ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    bool found = family == AF_INET ? *(const uint8_t *)address == IN_LOOPBACKNET : IN6_IS_ADDR_LOOPBACK(address);
 
     getifaddrs(&interfaces);
-    for (const struct ifaddrs *interface = interfaces; interface; interface = interface->ifa_next)
-        if (interface->ifa_addr && interface->ifa_addr->sa_family == AF_INET)
-            found |= ((struct sockaddr_in *)interface->ifa_addr)->sin_addr.s_addr == address.s_addr;
+    for (const struct ifaddrs *interface = interfaces; interface; interface = interface->ifa_next) {
+        const void *own = interface->ifa_addr;
+        if (!own || interface->ifa_addr->sa_family != family) continue;
+        found |= family == AF_INET
+                     ? !memcmp(&((const struct sockaddr_in *)own)->sin_addr, address, sizeof(struct in_addr))
+                     : IN6_ARE_ADDR_EQUAL(&((const struct sockaddr_in6 *)own)->sin6_addr, address);
+    }
     freeifaddrs(interfaces);
     return found;
+}
+
+bool hosts_have_ipv6(const struct hosts *hosts)
+{
+    for (int i = 0; hosts && i < hosts->count; i++)
+        if (strchr(hosts->items[i].name, ':')) return true;
+    return false;
 }
 
 /* Asks no name server. A short name matches its long form. */
 bool host_is_local(const char *name)
 {
     char own[HOST_NAME_MAX + 1] = "";
-    struct in_addr address;
+    struct in6_addr address;
+    int family = strchr(name, ':') ? AF_INET6 : AF_INET;
 
-    if (inet_pton(AF_INET, name, &address) == 1) return is_own_address(address);
+    snprintf(own, sizeof own, "%.*s", (int)strcspn(name, "%"), name);
+    if (inet_pton(family, own, &address) == 1) return is_own_address(family, &address);
     gethostname(own, sizeof own - 1);
 
     size_t length = MIN(strlen(own), strlen(name));

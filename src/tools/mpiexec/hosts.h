@@ -37,5 +37,7 @@ void hosts_deal(const struct hosts *hosts, int ranks, enum placement placement, 
 
 bool host_is_local(const char *name);
 
+bool hosts_have_ipv6(const struct hosts *hosts);
+
 /* True for NULL. */
 bool hosts_are_local(const struct hosts *hosts);

@@ -1,11 +1,9 @@
 /* A job as a command of Hydra, in words that both MPICH's and Intel's understand. */
 #include "tools/mpiexec/handover.h"
 #include "tools/mpiexec/task.h"
-#include "tools/tool.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 /* The ranks up to the first that goes back to an earlier host. */
 static struct hosts *first_round(const struct words *names)
@@ -19,17 +17,6 @@ static struct hosts *first_round(const struct words *names)
         hosts_add_entry(&round, names->items[rank], "the list of hosts");
     }
     return round;
-}
-
-/* Intel's reads the slots of a host only from a file. */
-static void add_host_file(struct words *command, const struct hosts *hosts)
-{
-    int file = memfd_create("hosts", 0);
-
-    for (const struct host *host = hosts->items; host < hosts->items + hosts->count; host++)
-        if (dprintf(file, "%s:%d\n", host->name, host->slots) < 0) tool_fail(EXIT_FAILURE, "cannot list the hosts: %m");
-    words_add(command, "-machinefile");
-    words_format(command, "/proc/self/fd/%d", file);
 }
 
 static void add_ranks_per_host(struct words *command, int count)
@@ -51,7 +38,7 @@ static void add_hosts(struct words *command, const struct words *names)
         handover_add_hosts(command, "-hosts", round);
         add_ranks_per_host(command, round->items->slots);
     } else {
-        add_host_file(command, round);
+        handover_add_host_file(command, "-machinefile", round, ":"); /* Intel's reads slots only from a file */
     }
 }
 

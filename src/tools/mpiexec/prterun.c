@@ -37,9 +37,12 @@ static void add_own_environment(struct words *command)
 static void add_application(struct words *command, const struct program *program)
 {
     char *directory = task_directory(program), *sets = words_join(&program->process_sets, ",");
+    const struct hosts *hosts = program->hosts ? program->hosts : plan.hosts;
 
-    if (program->hosts || plan.hosts)
-        handover_add_hosts(command, "--host", program->hosts ? program->hosts : plan.hosts);
+    if (hosts_have_ipv6(hosts))
+        handover_add_host_file(command, "--hostfile", hosts, " slots="); /* in a list it takes a colon for slots */
+    else if (hosts)
+        handover_add_hosts(command, "--host", hosts);
     if (program->count) {
         words_add(command, "-n");
         words_format(command, "%d", program->count);

@@ -196,12 +196,23 @@ class HandOver(LaunchTest):
             with self.subTest(content):
                 self.assertIn(" --host a:2,b:3 -n 5 ", self.shown("-f", self.write("hosts", content)))
 
+    def test_ipv6_addresses(self):
+        self.write("bin/prterun", '#!/bin/sh\nwhile [ "$1" != --hostfile ]; do shift; done; cat "$2"', 0o755)
+        hosts = self.write("hosts", "fd00::12\n[FD00:0::12]:2\nfd00::12:4 slots=5\n[fe80::99%ib0] 2\na:3\n")
+        result = self.mpiexec("-f", hosts, "true", env={"PATH": f"{self.scratch}/bin:{os.environ['PATH']}"})
+        self.assertEqual(result.stdout, "fd00::12 slots=3\nfd00::12:4 slots=5\nfe80::99%ib0 slots=2\na slots=3\n")
+        self.assertRegex(self.shown("--host", "::1,[::1]:2"), "^3 on this host")
+        self.assert_one_message(self.mpiexec("-f", hosts, "--launcher", "srun", "true", status=2), "takes no IPv6")
+
     def test_bad_host_files(self):
         for content, message in [
             ("a\nb slots=many\n", 'line 2: "many" is not a number'),
             ("a b\n", 'line 1: "b" means nothing'),
             ("# none\n", "names no host"),
             ("a\n".encode("utf-16"), "UTF-8"),
+            ("fd00::12345\n", "not an IPv6 address"),
+            ("[fd00::12:4\n", "not an IPv6 address"),
+            ("fe80::1%$x\n", "not an IPv6 address"),
             ("a;rm\n", "not a host name"),
         ]:
             with self.subTest(content):
