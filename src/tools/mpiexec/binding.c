@@ -5,11 +5,13 @@
 #include "runtime/hardware.h"
 #include "tools/mpiexec/allocation.h"
 #include "tools/mpiexec/plan.h"
+#include "tools/mpiexec/ranges.h"
 #include "tools/mpiexec/reservation.h"
 #include "tools/tool.h"
 
 #include <hwloc/glibc-sched.h>
 #include <limits.h>
+#include <string.h>
 #include <unistd.h>
 
 static hwloc_topology_t whole, usable;
@@ -121,6 +123,7 @@ static struct share share_among(int size)
     struct share share = {binding_cores_asked(), core_depth(), 0, size};
     int allotted = plan.cores_per_rank ? 0 : allocation_processors_per_task();
 
+    if (plan.cores_of_ranks.count && !binding_is_declined()) return share;
     if (allotted && (int64_t)size * allotted <= binding_processor_count()) {
         share.width = allotted;
         if (size * allotted > binding_core_count()) share.unit_depth = depth_of("hwthread");
@@ -163,13 +166,68 @@ static void place(int rank, struct share share, hwloc_cpuset_t processors)
     }
 }
 
+/* ---- Cores as a rank file lists them: "0-3", or by socket "0:0-1;1:0-1" ---- */
+
+/* Says whether this host has them. */
+static bool add_cores(hwloc_obj_t part, const char *cores, hwloc_cpuset_t processors)
+{
+    int count = part ? (int)hwloc_get_nbobjs_inside_cpuset_by_depth(usable, part->cpuset, core_depth()) : 0;
+
+    for (int i = 0; i < count; i++)
+        if (ranges_contain(cores, i))
+            hwloc_bitmap_or(processors, processors,
+                            hwloc_get_obj_inside_cpuset_by_depth(usable, part->cpuset, core_depth(), i)->cpuset);
+    return part && ranges_highest(cores) < count;
+}
+
+/* Without `processors` it looks only at the form. */
+static bool read_listed(const char *text, hwloc_cpuset_t processors)
+{
+    struct words lists = {0};
+
+    words_split(&lists, text, ";");
+
+    bool is_sound = lists.count;
+    for (int i = 0; i < lists.count && is_sound; i++) {
+        char *cores = lists.items[i], *sockets = strchr(cores, ':') ? strsep(&cores, ":") : NULL;
+        int socket = 0;
+        is_sound = ranges_highest(cores) != RANGES_BAD && (!sockets || text_parse_number(sockets, &socket));
+        if (is_sound && processors)
+            is_sound =
+                add_cores(hwloc_get_obj_by_depth(usable, sockets ? depth_of("socket") : 0, socket), cores, processors);
+    }
+    words_free(&lists);
+    return is_sound;
+}
+
+bool binding_can_read(const char *cores)
+{
+    return read_listed(cores, NULL);
+}
+
+static void place_as_listed(int rank, hwloc_cpuset_t processors)
+{
+    const char *cores = plan.cores_of_ranks.items[rank % plan.cores_of_ranks.count];
+
+    hwloc_bitmap_zero(processors);
+    if (!read_listed(cores, processors))
+        tool_refuse("the rank file gives rank %d slot=%s, which its host does not have\n"
+                    "It has %d cores in %d sockets for this job, each counted from 0.",
+                    rank, cores, binding_core_count(), binding_count("socket"));
+}
+
+/* ---- Binding ---- */
+
 static void bind_one(int position, struct share share, int rank, cpu_set_t *binding)
 {
     hwloc_cpuset_t processors = hwloc_bitmap_dup(hwloc_topology_get_topology_cpuset(usable));
     char host[HOST_NAME_MAX + 1] = "";
 
     if (share.width) {
-        place(position, share, processors);
+        if (plan.cores_of_ranks.count)
+            place_as_listed(rank, processors);
+        else
+            place(position, share, processors);
         hwloc_cpuset_to_glibc_sched_affinity(usable, processors, binding, sizeof *binding);
     }
     if (plan.report_bindings) {
@@ -185,8 +243,8 @@ static void bind_one(int position, struct share share, int rank, cpu_set_t *bind
 static bool minds_other_jobs(struct share share)
 {
     return share.width && share.unit_depth == hwloc_get_type_or_below_depth(usable, HWLOC_OBJ_CORE) && !plan.bind_to &&
-           !plan.spread_over && !plan.processors && !plan.show && !allocation_tasks_here() &&
-           hwloc_topology_is_thissystem(whole);
+           !plan.cores_of_ranks.count && !plan.spread_over && !plan.processors && !plan.show &&
+           !allocation_tasks_here() && hwloc_topology_is_thissystem(whole);
 }
 
 static bool reserve_positions(struct share share, int *positions, int size)

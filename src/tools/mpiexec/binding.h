@@ -8,6 +8,9 @@
 /* Refuses a kind of hardware that does not exist, once for all hosts. */
 void binding_check(void);
 
+/* Whether this is a list of cores as a rank file has them. */
+bool binding_can_read(const char *cores);
+
 /* Shares out the processors that mpiexec itself may use, as `plan` asks. */
 void binding_choose(int size);
 

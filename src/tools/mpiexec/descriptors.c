@@ -35,6 +35,13 @@ void descriptors_withhold_own(void)
     for (int i = 0; i < inherited_count; i++) fcntl(inherited[i], F_SETFD, 0);
 }
 
+bool descriptors_is_inherited(int descriptor)
+{
+    for (int i = 0; i < inherited_count; i++)
+        if (inherited[i] == descriptor) return true;
+    return descriptor <= STDERR_FILENO;
+}
+
 void descriptors_close_inherited(void)
 {
     while (inherited_count) close(inherited[--inherited_count]);

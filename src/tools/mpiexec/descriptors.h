@@ -1,8 +1,11 @@
 /* mpiexec's open files, and which of them ranks get. */
 #pragma once
 
+#include <stdbool.h>
+
 /* Comes before anything is opened. */
 void descriptors_start(void);
+bool descriptors_is_inherited(int descriptor);
 
 /* Between fork and exec: of all but the standard streams, a rank keeps only those that mpiexec was started with, as by
  * a shell's `<(command)`. PMIx opens its own without O_CLOEXEC. */

@@ -30,6 +30,7 @@ void handover_refuse_if(bool given, const char *option)
 
 void handover_refuse_what_needs_prterun(void)
 {
+    handover_refuse_if(plan.admits_tools, plan.waits_for_tool ? "--stop-in-init" : "--allow-tools");
     for (int i = 0; i < plan.program_count; i++) {
         handover_refuse_if(plan.programs[i].process_sets.count, "--pset");
         if (hosts_have_ipv6(plan.hosts) || hosts_have_ipv6(plan.programs[i].hosts))
@@ -41,7 +42,8 @@ struct words handover_hosts_of_ranks(void)
 {
     struct words names = {0};
 
-    if (plan.hosts) hosts_deal(plan.hosts, plan_size(), plan.placement, &names);
+    words_add_all(&names, plan.hosts_of_ranks.items);
+    if (plan.hosts && !names.count) hosts_deal(plan.hosts, plan_size(), plan.placement, &names);
     for (int i = 0; i < plan.program_count && !plan.hosts; i++)
         hosts_deal(plan.programs[i].hosts, plan.programs[i].count, plan.placement, &names);
     return names;
@@ -60,7 +62,8 @@ void handover_add_hosts(struct words *command, const char *option, const struct 
     words_free(&entries);
 }
 
-void handover_add_host_file(struct words *command, const char *option, const struct hosts *hosts, const char *before_slots)
+void handover_add_host_file(struct words *command, const char *option, const struct hosts *hosts,
+                            const char *before_slots)
 {
     struct words lines = {0};
 
@@ -87,7 +90,7 @@ void handover_tell_node_map(void)
     const struct hosts *hosts = plan.hosts;
     int local_names = 0;
 
-    if (!hosts || plan.program_count > 1 || plan.ranks_per_part || plan.prterun_options.count) return;
+    if (!hosts || plan.rank_file || plan.program_count > 1 || plan.ranks_per_part || plan.prterun_options.count) return;
     for (int i = 0; i < hosts->count; i++) {
         local_names += host_is_local(hosts->items[i].name);
         if (hosts->items[i].slots * (int64_t)hosts->count != plan_size() || local_names > 1) return;

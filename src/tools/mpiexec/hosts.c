@@ -15,7 +15,6 @@
 #include <unistd.h>
 
 #define FORMS "Write a host as NAME, NAME:4 or NAME slots=4, and an IPv6 address as in [fd00::12]:4."
-#define NO_BREAK_SPACE "\xc2\xa0"
 
 static void add(struct hosts **list, struct host host)
 {
@@ -153,7 +152,8 @@ void hosts_add_entry(struct hosts **hosts, const char *entry, const char *place)
     struct host host = {.name = words.items[0]};
     char **word = words.items + 1;
 
-    if (!address_length && !is_plain_name(host.name)) tool_refuse("%s: \"%s\" is not a host name\n" FORMS, place, host.name);
+    if (!address_length && !is_plain_name(host.name))
+        tool_refuse("%s: \"%s\" is not a host name\n" FORMS, place, host.name);
     if (*word && !isalpha((unsigned char)**word)) host.slots = read_slots(*word++, place);
     for (; *word; word += 2) take_key(&host, *word, word[1], place);
     if (!host.slots) host.slots = host.most_slots;
@@ -179,8 +179,7 @@ void hosts_add_list(struct hosts **hosts, const char *list)
 
 static void take_line(char *line, const char *place, void *hosts)
 {
-    line[strcspn(line, "#")] = '\0';
-    for (char *space; (space = strstr(line, NO_BREAK_SPACE));) memset(space, ' ', strlen(NO_BREAK_SPACE));
+    lines_tidy(line);
     hosts_add_entry(hosts, line, place);
 }
 

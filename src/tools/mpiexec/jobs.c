@@ -3,11 +3,14 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "runtime/program.h"
+#include "tools/mpiexec/attachment.h"
 #include "tools/mpiexec/binding.h"
+#include "tools/mpiexec/debugger.h"
 #include "tools/mpiexec/descriptors.h"
 #include "tools/mpiexec/output.h"
 #include "tools/mpiexec/prebuilt.h"
 #include "tools/mpiexec/processes.h"
+#include "tools/mpiexec/rank_output.h"
 #include "tools/mpiexec/server.h"
 #include "tools/mpiexec/signals.h"
 #include "tools/mpiexec/task.h"
@@ -29,6 +32,7 @@ int running_ranks;
 struct birth {
     char *file, *directory;
     char **arguments;
+    struct words under_debugger; /* the whole command, or nothing */
     struct words environment, for_prebuilt;
     const cpu_set_t *processors;
     int input, output, error;
@@ -59,7 +63,11 @@ static void become_rank(const struct birth *birth, pid_t parent)
     dup2(birth->input, STDIN_FILENO);
     dup2(birth->output, STDOUT_FILENO);
     dup2(birth->error, STDERR_FILENO);
-    if (!chdir(birth->directory)) execvpe(birth->file, birth->arguments, birth->environment.items);
+    if (chdir(birth->directory)) return;
+    if (birth->under_debugger.count)
+        execvpe(*birth->under_debugger.items, birth->under_debugger.items, birth->environment.items);
+    else
+        execvpe(birth->file, birth->arguments, birth->environment.items);
 }
 
 /* Returns 0 or an errno, which a failed child sends back through a pipe that exec would have closed. */
@@ -89,7 +97,15 @@ static int fork_rank(struct rank *rank, const struct birth *birth)
     return reason;
 }
 
-static void open_streams(const struct rank *rank, struct birth *birth)
+/* A debugger that talks to the user gets the terminal itself. */
+static int open_stream(const struct rank *rank, int destination, const char *tag, bool reads)
+{
+    bool is_direct = reads && debugger_is_interactive(rank->number) && isatty(destination);
+
+    return is_direct ? fcntl(destination, F_DUPFD_CLOEXEC, 0) : output_open(destination, tag, reads);
+}
+
+static int open_streams(const struct rank *rank, struct birth *birth)
 {
     static int nothing;
     bool is_first_job = rank->job->number == 0, reads = is_first_job && rank->number == plan.stdin_rank;
@@ -99,20 +115,40 @@ static void open_streams(const struct rank *rank, struct birth *birth)
     if (plan.tag_output && is_first_job) sprintf(tag, "[%d] ", rank->number);
     if (plan.tag_output && !is_first_job) sprintf(tag, "[%d.%d] ", rank->job->number, rank->number);
     birth->input = reads ? STDIN_FILENO : nothing;
-    birth->output = output_open(STDOUT_FILENO, tag, reads);
-    birth->error = plan.merge_output ? birth->output : output_open(STDERR_FILENO, tag, reads);
+
+    int err = rank_output_open(rank->job->number, rank->number, &birth->output, &birth->error);
+    if (err) return err;
+    if (birth->output < 0) birth->output = open_stream(rank, STDOUT_FILENO, tag, reads);
+    if (birth->error < 0)
+        birth->error = plan.merge_output ? birth->output : open_stream(rank, STDERR_FILENO, tag, reads);
+    return MPI_SUCCESS;
+}
+
+static void add_debugger(const struct rank *rank, struct birth *birth)
+{
+    if (rank->job->number == 0) debugger_add_command(&birth->under_debugger, rank->number);
+    if (!birth->under_debugger.count) return;
+    words_add(&birth->under_debugger, birth->file);
+    words_add_all(&birth->under_debugger, birth->arguments + 1);
 }
 
 static int start_rank(struct rank *rank, const struct program *program, struct birth *birth)
 {
+    int err = open_streams(rank, birth);
+
+    if (err) {
+        close(birth->output);
+        return err;
+    }
     birth->environment = environment_for(rank, birth, program);
     birth->processors = rank->job->number == 0 ? binding_of(rank->number) : NULL;
-    open_streams(rank, birth);
+    add_debugger(rank, birth);
 
     int reason = fork_rank(rank, birth);
     close(birth->output);
     if (birth->error != birth->output) close(birth->error);
     words_free(&birth->environment);
+    words_free(&birth->under_debugger);
     if (!reason) return MPI_SUCCESS;
     return error_new(MPI_ERR_SPAWN, "cannot start rank %d, %s: %s%s", rank->number, birth->file, strerror(reason),
                      reason == EMFILE || reason == EAGAIN
@@ -170,6 +206,8 @@ int jobs_start(const struct program *programs, int count, struct local_job **sta
     for (struct rank *rank = job->ranks; rank < job->ranks + job->size && !err; rank++)
         err = start_rank(rank, &programs[rank->app_number], &births[rank->app_number]);
     if (err) abandon(job);
+    for (int i = 0; i < count && !err && job->number == 0; i++) words_add(&job->files, births[i].file);
+    if (!err && job->number == 0) attachment_offer(job);
 
     for (int i = 0; i < count; i++) {
         free(births[i].file);

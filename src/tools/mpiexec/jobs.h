@@ -23,7 +23,8 @@ struct rank {
 struct local_job {
     struct list link;
     pmix_nspace_t name;
-    int number; /* 0 for the first job */
+    int number;         /* 0 for the first job */
+    struct words files; /* of the first job's programs */
     struct rank *ranks;
     int size, running;
     bool has_used_mpi;

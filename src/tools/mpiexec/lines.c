@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 enum { LARGEST_FILE = 64 << 20 };
 
 static char *read_text(const char *path, const char *what)
@@ -22,6 +23,12 @@ static char *read_text(const char *path, const char *what)
     if (length > LARGEST_FILE) tool_refuse("the %s %s is larger than %d MiB", what, path, LARGEST_FILE >> 20);
     text[length] = '\0';
     return text;
+}
+
+void lines_tidy(char *line)
+{
+    line[strcspn(line, "#")] = '\0';
+    for (char *space; (space = strstr(line, NO_BREAK_SPACE));) memset(space, ' ', strlen(NO_BREAK_SPACE));
 }
 
 void lines_read(const char *path, const char *what, void (*take)(char *line, const char *place, void *), void *argument)

@@ -5,3 +5,6 @@
  * A file that cannot be read as text is refused with an exit; `what` names its kind for that message. */
 void lines_read(const char *path, const char *what, void (*take)(char *line, const char *place, void *),
                 void *argument);
+
+/* Cuts off a comment, and makes no-break spaces plain ones. */
+void lines_tidy(char *line);

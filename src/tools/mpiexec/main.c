@@ -2,11 +2,15 @@
 #include "base/text.h"
 #include "tools/mpiexec/adoption.h"
 #include "tools/mpiexec/allocation.h"
+#include "tools/mpiexec/attachment.h"
 #include "tools/mpiexec/binding.h"
+#include "tools/mpiexec/debugger.h"
 #include "tools/mpiexec/descriptors.h"
 #include "tools/mpiexec/handover.h"
 #include "tools/mpiexec/hosts.h"
+#include "tools/mpiexec/map.h"
 #include "tools/mpiexec/plan.h"
+#include "tools/mpiexec/rank_file.h"
 #include "tools/mpiexec/supervisor.h"
 #include "tools/mpiexec/task.h"
 #include "tools/tool.h"
@@ -116,7 +120,11 @@ static int run_here(void)
         tool_refuse("the job has %d ranks, and this host %d slots\nAsk for fewer, or allow oversubscribing.",
                     plan_size(), plan.universe_size);
     binding_choose(plan_size());
-    return plan.show ? show() : supervise();
+    if (plan.show) return show();
+
+    int status = supervise();
+    attachment_close();
+    return status;
 }
 
 int main(int argc, char **argv)
@@ -132,6 +140,7 @@ int main(int argc, char **argv)
         tool_exit(supervise());
     }
     gather_hosts();
+    if (plan.rank_file) rank_file_read(plan.rank_file);
     if (!plan.launcher) plan.launcher = choose_launcher();
     if (!strcmp(plan.launcher, "ssh")) plan.launcher = handover_launcher_over_ssh();
 
@@ -139,5 +148,7 @@ int main(int argc, char **argv)
     count_ranks(is_local);
     order_ranks();
     binding_check();
+    debugger_prepare();
+    if (plan.displays_map) map_display();
     tool_exit(is_local ? run_here() : handover());
 }

@@ -6,6 +6,8 @@
 #include "tools/mpiexec/lines.h"
 #include "tools/mpiexec/parameters.h"
 #include "tools/mpiexec/plan.h"
+#include "tools/mpiexec/ranges.h"
+#include "tools/mpiexec/rank_output.h"
 #include "tools/tool.h"
 
 #include <limits.h>
@@ -72,6 +74,11 @@ static void take_process_set(char **values) { words_split(&next_program.process_
 static void take_program_hosts(char **values) { hosts_add_list(&next_program.hosts, values[0]); }
 static void take_hosts(char **values) { hosts_add_list(&plan.hosts, values[0]); }
 static void take_host_file(char **values) { hosts_add_file(&plan.hosts, values[0]); }
+static void take_rank_file(char **values) { plan.rank_file = values[0]; }
+static void take_cores_of_ranks(char **values) { words_split(&plan.cores_of_ranks, values[0], "/"); }
+static void take_display_map(char **values) { plan.displays_map = true; }
+static void take_tools(char **values) { plan.admits_tools = true; }
+static void take_stop_in_init(char **values) { plan.admits_tools = plan.waits_for_tool = true; }
 static void take_ranks_per_host(char **values) { plan.ranks_per_host = positive(values[0]); }
 static void take_one_per_host(char **values) { plan.ranks_per_host = 1; }
 static void take_ranks_per_socket(char **values) { plan.spread_over = "socket", plan.ranks_per_part = positive(values[0]); }
@@ -143,7 +150,12 @@ static void take_place(const char *place, int ranks_each)
 static void take_mapping(char **values)
 {
     struct words parts = {0};
+    const char *file = strcasestr(values[0], ":file=");
 
+    if (file && !strncasecmp(values[0], "rankfile", strlen("rankfile"))) {
+        plan.rank_file = memory_format("%.*s", (int)strcspn(file + strlen(":file="), ":"), file + strlen(":file="));
+        return;
+    }
     words_split(&parts, values[0], ":, ");
     for (int i = 0; i < parts.count; i++) {
         const char *part = parts.items[i];
@@ -173,24 +185,94 @@ static void take_timeout(char **values)
     if (!text_parse_duration(values[0], &plan.timeout)) refuse_value(values[0], "a time such as 90, 500ms or 10m");
 }
 
+static void take_displays(char **values)
+{
+    struct words displays = {0};
+
+    words_split(&displays, values[0], ", ");
+    for (int i = 0; i < displays.count; i++) {
+        if (!is_among(displays.items[i], "map|bind|bindings")) refuse_value(values[0], "map, bind or both");
+        *(is_among(displays.items[i], "map") ? &plan.displays_map : &plan.report_bindings) = true;
+    }
+    words_free(&displays);
+}
+
+static char *output_pattern(const char *pattern)
+{
+    if (!rank_output_is_pattern(pattern)) refuse_value(pattern, "a path with %r for the rank, and perhaps %h or %%");
+    return rank_output_anchor(pattern, false);
+}
+
+static void take_output_pattern(char **values)
+{
+    plan.output_pattern = output_pattern(values[0]);
+}
+
+static void take_error_pattern(char **values)
+{
+    plan.error_pattern = output_pattern(values[0]);
+}
+
+static void name_output_files(const char *path, const char *before_rank)
+{
+    if (!*path) refuse_value(path, "a path");
+
+    char *start = rank_output_anchor(path, true);
+    plan.output_pattern = memory_format("%s%s.%%r.out", start, before_rank);
+    plan.error_pattern = memory_format("%s%s.%%r.err", start, before_rank);
+    free(start);
+}
+
+static void take_output_directory(char **values)
+{
+    name_output_files(values[0], "/rank");
+}
+
+static void take_debugged_ranks(char **values)
+{
+    if (ranges_highest(plan.debugged_ranks = values[0]) == RANGES_BAD)
+        refuse_value(values[0], "ranks such as 3, 0-2,5 or all");
+}
+
+/* Says whether the text was quoted as for a shell. */
+static bool add_shell_words(struct words *words, const char *text)
+{
+    wordexp_t expanded;
+
+    if (wordexp(text, &expanded, WRDE_NOCMD)) return false;
+    words_add_all(words, expanded.we_wordv);
+    wordfree(&expanded);
+    return true;
+}
+
+static void take_debugger(char **values)
+{
+    if (!add_shell_words(&plan.debugger, values[0]) || !plan.debugger.count)
+        refuse_value(values[0], "a command, quoted as for a shell");
+}
+
 static void take_output_styles(char **values)
 {
     struct words styles = {0};
 
-    words_split(&styles, values[0], ", ");
+    words_split(&styles, values[0], ",");
     for (int i = 0; i < styles.count; i++) {
-        if (is_among(styles.items[i], "tag|rank"))
+        char *path = styles.items[i], *style = strsep(&path, "=");
+        if (path && is_among(style, "dir|directory|file"))
+            name_output_files(strsep(&path, ":"), is_among(style, "file") ? "" : "/rank");
+        else if (is_among(style, "tag|rank"))
             plan.tag_output = true;
-        else if (is_among(styles.items[i], "merge|merge-stderr-to-stdout"))
+        else if (is_among(style, "merge|merge-stderr-to-stdout"))
             plan.merge_output = true;
         else
-            refuse_value(values[0], "tag, merge or both");
+            refuse_value(values[0], "tag, merge, dir=DIR or file=NAME");
     }
     words_free(&styles);
 }
 
 static void take_stdin_rank(char **values)
 {
+    plan.has_stdin_rank = true;
     if (is_among(values[0], "none"))
         plan.stdin_rank = STDIN_NONE;
     else if (!text_parse_number(values[0], &plan.stdin_rank))
@@ -234,14 +316,11 @@ static void take_prterun_parameter(char **values)
 static void take_line_of_program(char *line, const char *place, void *unused)
 {
     static struct words kept;
-    wordexp_t words;
     int first = kept.count;
 
     if (line[strspn(line, " \t")] == '#') return;
-    if (wordexp(line, &words, WRDE_NOCMD))
+    if (!add_shell_words(&kept, line))
         tool_refuse("%s: cannot split this line into words\nQuote it as for a shell.", place);
-    words_add_all(&kept, words.we_wordv);
-    wordfree(&words);
     if (kept.count > first) read_programs(kept.items + first);
 }
 

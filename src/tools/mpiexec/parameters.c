@@ -24,8 +24,12 @@ static const struct {
 };
 
 /* They silence Open MPI, or ask for what is always so here. */
-static const char *const harmless[] = {"*_warn_*", "*_help_aggregate", "*_verbose", "rmaps_base_oversubscribe",
-                                       "mpi_yield_when_idle", "*_single_copy_mechanism"};
+static const char *const harmless[] = {"*_warn_*",
+                                       "*_help_aggregate",
+                                       "*_verbose",
+                                       "rmaps_base_oversubscribe",
+                                       "mpi_yield_when_idle",
+                                       "*_single_copy_mechanism"};
 
 /* It concerns only TCP, whereas WEFT_DEVICE would also turn a job away from a faster network. */
 static void take_tcp_interfaces(const char *name, const char *value)

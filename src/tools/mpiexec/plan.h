@@ -34,6 +34,9 @@ struct plan {
     const char *rank_by;
     bool keeps_to_slots;
     int universe_size;
+    const char *rank_file;
+    struct words hosts_of_ranks, cores_of_ranks; /* as that says. The second repeats, if it is shorter. */
+    bool displays_map;
 
     const char *bind_to, *spread_over; /* kinds of hardware */
     int ranks_per_part;                /* of each of `spread_over` */
@@ -44,7 +47,12 @@ struct plan {
 
     int64_t timeout;
     int stdin_rank;
-    bool tag_output, merge_output, keep_going;
+    bool has_stdin_rank, tag_output, merge_output, keep_going;
+    char *output_pattern, *error_pattern;
+
+    const char *debugged_ranks;
+    struct words debugger;
+    bool admits_tools, waits_for_tool;
 
     const char *launcher, *remote_shell;
     struct words remote_shell_arguments, prterun_options;

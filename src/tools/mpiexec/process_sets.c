@@ -37,16 +37,8 @@ static void list_members(const pmix_query_t *query, pmix_info_t *result)
     free(members);
 }
 
-pmix_status_t process_sets_query(pmix_proc_t *sender, pmix_query_t *queries, size_t count, pmix_info_cbfunc_t answer,
-                                 void *answer_argument)
+void process_sets_answer(const char *question, const pmix_query_t *query, pmix_info_t *result)
 {
-    const char *question = count == 1 && queries->keys && *queries->keys ? *queries->keys : "";
-    pmix_info_t result = {0};
-
-    if (!strcmp(question, PMIX_QUERY_PSET_NAMES)) list_names(&result);
-    if (!strcmp(question, PMIX_QUERY_PSET_MEMBERSHIP)) list_members(queries, &result);
-    if (result.value.type == PMIX_UNDEF) return PMIX_ERR_NOT_FOUND;
-    answer(PMIX_SUCCESS, &result, 1, answer_argument, NULL, NULL);
-    PMIx_Value_destruct(&result.value);
-    return PMIX_SUCCESS;
+    if (!strcmp(question, PMIX_QUERY_PSET_NAMES)) list_names(result);
+    if (!strcmp(question, PMIX_QUERY_PSET_MEMBERSHIP)) list_members(query, result);
 }

@@ -10,7 +10,9 @@
 static void add_mapping(struct words *command)
 {
     ADD(command, "--bind-to", "none", "--map-by");
-    if (plan.ranks_per_part)
+    if (plan.rank_file)
+        words_add(command, "seq:oversubscribe");
+    else if (plan.ranks_per_part)
         words_format(command, "ppr:%d:%s:oversubscribe", plan.ranks_per_part, plan.spread_over);
     else
         words_format(command, "%s:oversubscribe", plan.placement == PLACE_BY_NODE ? "node" : "slot");
@@ -34,12 +36,14 @@ static void add_own_environment(struct words *command)
     if (!getenv("LD_LIBRARY_PATH") || plan.clean_environment) ADD(command, "-x", "LD_LIBRARY_PATH=");
 }
 
-static void add_application(struct words *command, const struct program *program)
+static void add_application(struct words *command, const struct program *program, int first_rank)
 {
     char *directory = task_directory(program), *sets = words_join(&program->process_sets, ",");
     const struct hosts *hosts = program->hosts ? program->hosts : plan.hosts;
 
-    if (hosts_have_ipv6(hosts))
+    if (plan.rank_file)
+        handover_add_file(command, "--hostfile", plan.hosts_of_ranks.items + first_rank, program->count);
+    else if (hosts_have_ipv6(hosts))
         handover_add_host_file(command, "--hostfile", hosts, " slots="); /* in a list it takes a colon for slots */
     else if (hosts)
         handover_add_hosts(command, "--host", hosts);
@@ -79,7 +83,11 @@ void prterun_add_command(struct words *command)
     }
     words_add_all(command, plan.prterun_options.items);
     add_mapping(command);
-    if (plan.keep_going) ADD(command, "--runtime-options", "recoverable,notifyerrors");
+    if (plan.keep_going || plan.waits_for_tool) {
+        words_add(command, "--runtime-options");
+        words_format(command, "%s%s%s", plan.keep_going ? "recoverable,notifyerrors" : "",
+                     plan.keep_going && plan.waits_for_tool ? "," : "", plan.waits_for_tool ? "stop-in-init" : "");
+    }
     if (plan.tag_output) ADD(command, "--output", "tag");
     if (plan.stdin_rank) {
         words_add(command, "--stdin");
@@ -89,9 +97,9 @@ void prterun_add_command(struct words *command)
     for (int i = 0; i < plan.environment.count; i++)
         ADD(command, "-x", plan.environment.items[i]); /* for spawned jobs */
     handover_tell_node_map();
-    if (plan.hosts && plan.program_count > 1) share_out_hosts();
-    for (int i = 0; i < plan.program_count; i++) {
+    if (plan.hosts && plan.program_count > 1 && !plan.rank_file) share_out_hosts();
+    for (int i = 0, rank = 0; i < plan.program_count; rank += plan.programs[i++].count) {
         if (i) words_add(command, ":");
-        add_application(command, &plan.programs[i]);
+        add_application(command, &plan.programs[i], rank);
     }
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "runtime/protocol.h"
+#include "tools/mpiexec/attachment.h"
 #include "tools/mpiexec/binding.h"
 #include "tools/mpiexec/name_service.h"
 #include "tools/mpiexec/process_sets.h"
@@ -104,13 +105,34 @@ static pmix_status_t on_fence(const pmix_proc_t *members, size_t member_count, c
     return PMIX_SUCCESS;
 }
 
+static pmix_status_t on_query(pmix_proc_t *sender, pmix_query_t *queries, size_t count, pmix_info_cbfunc_t answer,
+                              void *answer_argument)
+{
+    pmix_info_t *results = NEW(pmix_info_t);
+    size_t found = 0;
+
+    for (const pmix_query_t *query = queries; query < queries + count; query++) {
+        for (char **question = query->keys; question && *question; question++) {
+            process_sets_answer(*question, query, &results[found]);
+            attachment_answer(*question, &results[found]);
+            if (results[found].value.type == PMIX_UNDEF) continue;
+            results = memory_resize(results, ++found + 1, sizeof *results);
+            results[found] = (pmix_info_t){0};
+        }
+    }
+    if (found) answer(PMIX_SUCCESS, results, found, answer_argument, NULL, NULL);
+    for (size_t i = 0; i < found; i++) PMIx_Value_destruct(&results[i].value);
+    free(results);
+    return found ? PMIX_SUCCESS : PMIX_ERR_NOT_FOUND;
+}
+
 int server_start(void)
 {
     static pmix_server_module_t module = {.abort = on_abort,
                                           .fence_nb = on_fence,
                                           .job_control = on_job_control,
                                           .spawn = on_spawn,
-                                          .query = process_sets_query,
+                                          .query = on_query,
                                           .publish = name_service_publish,
                                           .lookup = name_service_lookup,
                                           .unpublish = name_service_unpublish};
@@ -129,13 +151,18 @@ int server_start(void)
     bool has_own_checks = getenv("PMIX_MCA_psec");
     setenv("PMIX_MCA_psec", "native,none", false);
 
+    char *for_tools = plan.admits_tools ? (char *)attachment_open() : NULL;
     pmix_info_t options[] = {
         {.key = PMIX_TOPOLOGY2, .value = {PMIX_TOPO, .data.topo = &topology}},
         {.key = PMIX_HOSTNAME, .value = {PMIX_STRING, .data.string = host}},
         {.key = PMIX_SERVER_NSPACE, .value = {PMIX_STRING, .data.string = self.nspace}},
         {.key = PMIX_SERVER_RANK, .value = {PMIX_PROC_RANK, .data.rank = self.rank}},
+        {.key = PMIX_SERVER_TOOL_SUPPORT, .value = {PMIX_BOOL, .data.flag = true}},
+        {.key = PMIX_SERVER_TMPDIR, .value = {PMIX_STRING, .data.string = for_tools}},
     };
-    pmix_status_t status = PMIx_server_init(&module, options, COUNT_OF(options));
+    if (for_tools) module.tool_connected = attachment_admit;
+
+    pmix_status_t status = PMIx_server_init(&module, options, COUNT_OF(options) - (for_tools ? 0 : 2));
     if (!has_own_checks) unsetenv("PMIX_MCA_psec");
     if (status != PMIX_SUCCESS)
         tool_fail(EXIT_FAILURE,
@@ -198,6 +225,8 @@ static pmix_data_array_t describe(const struct local_job *job, bool oversubscrib
     add_number(list, PMIX_LOCAL_SIZE, job->size);
     if (plan.universe_size > job->size) add_number(list, PMIX_UNIV_SIZE, plan.universe_size);
     PMIx_Info_list_add(list, KEY_OVERSUBSCRIBED, &oversubscribed, PMIX_BOOL);
+    if (plan.waits_for_tool && job->number == 0)
+        PMIx_Info_list_add(list, PMIX_DEBUG_STOP_IN_INIT, &(pmix_rank_t){PMIX_RANK_WILDCARD}, PMIX_PROC_RANK);
     add_maps(list, job->size);
     PMIx_Info_list_convert(list, &facts);
     PMIx_Info_list_release(list);

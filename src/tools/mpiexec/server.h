@@ -24,7 +24,7 @@ struct server_request {
 /* Returns a file descriptor that becomes readable when requests arrive. */
 int server_start(void);
 
-/* Halts the server for good. It has made no files. */
+/* Halts the server for good. It has made no files, but for tools. */
 void server_stop(void);
 
 /* The oldest request, or NULL. The caller frees it. */

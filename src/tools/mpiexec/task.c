@@ -6,7 +6,9 @@
 #include "runtime/program.h"
 #include "runtime/protocol.h"
 #include "tools/mpiexec/binding.h"
+#include "tools/mpiexec/debugger.h"
 #include "tools/mpiexec/prebuilt.h"
+#include "tools/mpiexec/rank_output.h"
 #include "tools/tool.h"
 
 #include <errno.h>
@@ -65,8 +67,43 @@ static void add_variables(struct words *command, const char *option, const struc
     for (int i = 0; i < environment->count; i++) words_format(command, "%s=%s", option, environment->items[i]);
 }
 
+/* Only as many as it takes for them to repeat, since the kernel limits the length of an argument. */
+static void add_cores_of_ranks(struct words *command)
+{
+    enum { LONGEST_ARGUMENT = 100000 };
+    char *const *cores = plan.cores_of_ranks.items;
+    struct words round = {0};
+
+    for (int rank = 0; rank < plan.cores_of_ranks.count; rank++) {
+        if (round.count && !strcmp(cores[rank], cores[rank % round.count])) continue;
+        words_add(&round, cores[round.count]);
+        rank = round.count - 1;
+    }
+
+    char *lists = words_join(&round, "/");
+    if (strlen(lists) > LONGEST_ARGUMENT)
+        tool_refuse("the slots in %s are too many to pass on\nGive each host the same ones.", plan.rank_file);
+    words_format(command, "--cores-of-ranks=%s", lists);
+    free(lists);
+    words_free(&round);
+}
+
+static void add_debugger(struct words *command)
+{
+    char *quoted;
+    FILE *text = plan.debugger.count ? open_memstream(&quoted, &(size_t){0}) : NULL;
+
+    words_format(command, "--gdb=%s", plan.debugged_ranks);
+    if (!text) return;
+    words_print(&plan.debugger, text);
+    fclose(text);
+    words_format(command, "--debugger=%.*s", (int)strlen(quoted) - 1, quoted);
+    free(quoted);
+}
+
 static void add_binding(struct words *command)
 {
+    if (plan.cores_of_ranks.count) add_cores_of_ranks(command);
     if (plan.bind_to) words_format(command, "--bind-to=%s", plan.bind_to);
     if (plan.ranks_per_part)
         words_format(command, "--map-by=ppr:%d:%s", plan.ranks_per_part, plan.spread_over);
@@ -110,6 +147,9 @@ void task_add_command(struct words *command, const struct program *programs, int
     else if (plan.stdin_rank)
         words_format(command, "--stdin=%d", plan.stdin_rank);
     if (plan.merge_output) words_add(command, "--merge-stderr-to-stdout");
+    if (plan.output_pattern) words_format(command, "--outfile-pattern=%s", plan.output_pattern);
+    if (plan.error_pattern) words_format(command, "--errfile-pattern=%s", plan.error_pattern);
+    if (plan.debugged_ranks) add_debugger(command);
     add_variables(command, "-x", &plan.environment);
     if (programs != plan.programs) words_format(command, "-x=" VARIABLE_APP_NUMBER "=%td", programs - plan.programs);
     for (int i = 0; i < count; i++) {
@@ -153,9 +193,18 @@ static struct place own_place(void)
                           given("OMPI_COMM_WORLD_LOCAL_RANK"), given("OMPI_COMM_WORLD_LOCAL_SIZE"), 0};
 }
 
+static void redirect_output(int rank)
+{
+    int output, error, err = rank_output_open(0, rank, &output, &error);
+
+    if (err) tool_fail(EXIT_CANNOT_RUN, "%s", error_story(err));
+    if (output >= 0) dup2(output, STDOUT_FILENO);
+    if (error >= 0 || plan.merge_output) dup2(error >= 0 ? error : STDOUT_FILENO, STDERR_FILENO);
+}
+
 void task_become(void)
 {
-    static struct words variables;
+    static struct words variables, command;
     struct place place = own_place();
     const struct program *program = plan.programs;
 
@@ -163,12 +212,14 @@ void task_become(void)
         rank -= program++->count;
     if (place.rank != plan.stdin_rank)
         dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO); /* Hydra's never ends */
-    if (plan.merge_output) dup2(STDOUT_FILENO, STDERR_FILENO);
     binding_take(place.local_rank, place.local_size, place.rank);
+    redirect_output(place.rank);
 
     task_add_variables(&variables, place, program);
     for (int i = 0; i < variables.count; i++) putenv(variables.items[i]);
     if (program->directory && (chdir(program->directory) || setenv("PWD", program->directory, true)))
         tool_fail(EXIT_CANNOT_RUN, "cannot use %s as the working directory: %s", program->directory, strerror(errno));
-    tool_become(program->command.items, "It must have the same path on every host.");
+    debugger_add_command(&command, place.rank);
+    words_add_all(&command, program->command.items);
+    tool_become(command.items, "It must have the same path on every host.");
 }

@@ -2,12 +2,16 @@ add_executable(actor actor.c)
 target_compile_definitions(actor PRIVATE _GNU_SOURCE)
 target_link_libraries(actor PRIVATE mpi_abi)
 
+add_executable(attaching_tool attaching_tool.c)
+target_compile_definitions(attaching_tool PRIVATE _GNU_SOURCE)
+target_link_libraries(attaching_tool PRIVATE PkgConfig::PMIX)
+
 if(TARGET mpi_fortran)
     add_executable(fortran_abort fortran_abort.f90)
     target_link_libraries(fortran_abort PRIVATE mpi_fortran)
 endif()
 
-foreach(suite command_line processes output failure pmi kills tools)
+foreach(suite command_line placing debuggers processes output failure pmi kills tools)
     add_test(NAME launch.${suite} COMMAND ${WEFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py)
     set_tests_properties(launch.${suite} PROPERTIES TIMEOUT 300 LABELS system ENVIRONMENT BUILD=${PROJECT_BINARY_DIR})
 endforeach()

@@ -239,7 +239,7 @@ class HandOver(LaunchTest):
     def test_what_is_asked_of_ssh(self):
         hosts = self.write("hosts", "localhost\na user=ada\nb:2 user=ada\n")
         options = ["-f", hosts, "--mca", "plm_rsh_args", "-p 2222"]
-        self.assertIn(" plm_ssh_args '-p 2222 -l ada' ", self.shown(*options))
+        self.assertIn(' plm_ssh_args "-p 2222 -l ada" ', self.shown(*options))
         self.assertIn("HYDRA_LAUNCHER_EXTRA_ARGS=-p 2222 -l ada", self.shown(*options, "--launcher", "hydra"))
         self.assert_one_message(self.mpiexec("--show", *options, "--launcher", "srun", "true"), "srun uses no ssh")
         for content, message in (("a user=ada\nb\n", "differ"), ("a ifhn=x\nb ifhn=y\n", "line 1: ifhn= is ignored")):

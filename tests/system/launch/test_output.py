@@ -1,5 +1,6 @@
 """What mpiexec does with the standard streams."""
 
+import os
 import random
 import subprocess
 import unittest
@@ -54,6 +55,27 @@ class Output(LaunchTest):
 
     def test_closed_streams(self):
         self.command("sh", "-c", f"'{MPIEXEC}' -n 2 sh -c 'cat; echo x' <&- >&-")
+
+
+class Files(LaunchTest):
+    SAY = ("sh", "-c", "echo out $MPIEXEC_RANK; echo err $MPIEXEC_RANK >&2")
+
+    def test_a_file_for_each_rank(self):
+        host = os.uname().nodename
+        for options, files in [
+            ("--output-filename a/5%r", {"a/5%r/rank.1.out": "out 1\n", "a/5%r/rank.0.err": "err 0\n"}),
+            ("--output file=b,merge", {"b.1.out": "out 1\nerr 1\n"}),
+            ("-outfile-pattern %h/%r%% -errfile-pattern %h/%r%% -wdir /", {f"{host}/0%": "out 0\nerr 0\n"}),
+        ]:
+            for _ in range(2):  # the second run replaces the first's files
+                result = self.mpiexec(*options.split(), "-n", 2, *self.SAY)
+            self.assertEqual((result.stdout, result.stderr), ("", ""))
+            self.assertEqual({name: (self.scratch / name).read_text() for name in files}, files)
+        self.assertEqual(self.mpiexec("-errfile-pattern", "e%r", *self.SAY).stdout, "out 0\n")
+
+    def test_bad_places(self):
+        self.assert_one_message(self.mpiexec("-outfile-pattern", "all", "true", status=2), "with %r")
+        self.assert_one_message(self.mpiexec("-output-filename", "/dev/null/x", "true", status=127), "cannot write")
 
 
 if __name__ == "__main__":
