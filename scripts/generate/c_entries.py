@@ -13,7 +13,7 @@ from c_checks import checks_after, checks_before
 from table import ADDRESSES, WIDTHS, Parameter, Procedure, c_type_name, read_table, write_if_changed
 
 BANNER = "/* Generated from src/api/procedures.txt. */\n"
-ENTRY_HEADERS = ("api/entry.h", "api/lanes.h", "base/settings.h", "diagnose/check.h")
+ENTRY_HEADERS = ("api/entry.h", "api/lanes.h", "api/metering.h", "base/settings.h", "diagnose/check.h")
 ENTRY_INCLUDES = "".join(f'#include "{header}"\n' for header in ENTRY_HEADERS) + "\n"
 HOLDERS = {"Comm": "OBJECT_COMM", "Win": "OBJECT_WIN", "File": "OBJECT_FILE", "Session": "OBJECT_SESSION"}
 
@@ -100,6 +100,12 @@ def raise_error(procedure: Procedure, large: bool) -> str:
     return f'if (unlikely(failure)) failure = api_raise("{procedure.c_name(large)}", {kind}, {handle}, failure);'
 
 
+def is_collective(procedure: Procedure) -> bool:
+    names = {p.name for p in procedure.parameters}
+    has_buffer = any(p.kind == "buffer" for p in procedure.parameters)
+    return "barrier" in procedure.name.lower() or bool(names & {"recvbuf", "root"}) and has_buffer
+
+
 def notes_on_data(procedure: Procedure) -> list[str]:
     """Statements that tell diagnosis which data the call moves."""
     parameters = procedure.parameters
@@ -117,8 +123,7 @@ def notes_on_data(procedure: Procedure) -> list[str]:
         return sent + [
             f"call_receives(&entry.call, {p.name}, {items}, source);" for p, items in buffers if not p.is_input
         ]
-    is_collective = "barrier" in procedure.name.lower() or names & {"recvbuf", "root"} and "buffer" in kinds
-    return ["entry.call.is_collective = true;"] if is_collective else []
+    return ["entry.call.is_collective = true;"] if is_collective(procedure) else []
 
 
 def notes_on_handles(procedure: Procedure) -> tuple[list[str], list[str]]:
@@ -148,6 +153,41 @@ def observed(procedure: Procedure, work: list[str]) -> list[str]:
     before, after = notes_on_handles(procedure)
     before, after = checks_before(procedure) + before, after + checks_after(procedure)
     return [*when_observed(notes_on_data(procedure) + before), *work, *when_observed(after)]
+
+
+def metered(procedure: Procedure, work: list[str], row: str, has_row: str) -> list[str]:
+    """`work`, between what the profile is told of the data. `has_row` is empty where there always is one."""
+
+    def when(conditions: list[str], lines: list[str]) -> list[str]:
+        condition = " && ".join(filter(None, conditions))
+        return [f"if ({condition}) {line}" if condition else line for line in lines]
+
+    names = [p.name for p in procedure.parameters]
+    counts = [p.name for p in procedure.parameters if p.kind == "count"]
+    types = [p.name for p in procedure.parameters if p.kind == "Datatype"]
+    has_buffer = any(p.kind == "buffer" for p in procedure.parameters)
+    items = f"{row}, {counts[0] if counts else 1}, {types[0]}" if types and has_buffer else ""
+    spare, before, data, after = [], [], [], []
+    if items and "target_rank" in names:
+        if "target_count" in names:
+            items = f"{row}, target_count, target_datatype"
+        data = [f"meter_access({items}, target_rank, win);"]
+    elif items and "fh" in names:
+        data = [f"meter_file_access({items});"]
+    elif items and "dest" in names and not procedure.name.endswith("_init"):
+        data = [f"meter_send({items}, dest, comm);"]
+    elif is_collective(procedure):
+        before = [f"meter_expect_collective({row});"]
+    elif procedure.name in ("Start", "Startall"):
+        after = [f"meter_starts({row}, {'count' if 'count' in names else 1}, {names[-1]});"]
+    if items and "source" in names and "status" in names:
+        spare = ["MPI_Status spare_status;"]
+        before = [f"status = meter_expect_status({row}, status, &spare_status);"]
+        after = [f"meter_read_status({row}, status);"]
+
+    # Beside other threads a handle may be freed while the call waits. Alone, the message leaves first.
+    before, after = (before + data, after) if has_row else (before, data + after)
+    return [*spare, *when([has_row], before), *work, *when([has_row, "likely(!failure)"], after)]
 
 
 def lock_needed(procedure: Procedure) -> str:
@@ -187,19 +227,34 @@ def entry_point(procedure: Procedure, large: bool) -> str:
     guarded = [
         "struct entry entry;",
         begin,
-        *(work if "tool" in procedure.flags else observed(procedure, work)),
+        *(
+            work
+            if "tool" in procedure.flags
+            else metered(procedure, observed(procedure, work), "entry.row", "unlikely(entry.row)")
+        ),
         "entry_end(&entry);",
         "return failure;",
     ]
     if "hot" not in procedure.flags:
         return function(public, guarded) + alias
     arguments = ", ".join(p.name for p in procedure.c_parameters(large))
-    detour = f"if (unlikely(entry_is_guarded())) return guarded_{name}({arguments});"
+    other = f"entry_is_only_profiled() ? profiled_{name}({arguments}) : guarded_{name}({arguments})"
+    detour = f"if (unlikely(entry_is_guarded())) return {other};"
     if procedure.name in ("Isend", "Start"):
         work = [*work, "deputy_summon_if_needed();"]
     alone = ["lock_enter_alone();", *work, "lock_leave_alone();"]
+    profiled = [
+        "int failure = MPI_SUCCESS;",
+        "lock_enter_alone();",
+        f'__attribute__((unused)) struct row *row = METER_BEGIN(PROCEDURE_{procedure.name}, "MPI_{procedure.name}");',
+        *metered(procedure, work, "row", ""),
+        "meter_end();",
+        "lock_leave_alone();",
+        "return failure;",
+    ]
     return (
         function("static NOINLINE " + procedure.c_signature(f"guarded_{name}", large), guarded)
+        + function("static NOINLINE " + procedure.c_signature(f"profiled_{name}", large), profiled)
         + function(public, [detour, "int failure = MPI_SUCCESS;", *alone, "return failure;"])
         + alias
     )

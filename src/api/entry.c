@@ -2,6 +2,9 @@
 
 #include "api/tool.h"
 #include "base/lock.h"
+#include "diagnose/profile.h"
+#include "diagnose/profile/meter.h"
+#include "diagnose/rescue.h"
 #include "diagnose/threads.h"
 
 _Static_assert((int)PROCEDURES <= (int)CALL_KINDS, "the profile needs a row for each procedure");
@@ -35,6 +38,7 @@ int entry_begin(struct entry *entry, enum procedure procedure, bool anytime, int
 {
     unsigned guards = entry_guards;
 
+    entry->row = NULL;
     entry->held_before = lock_held();
     entry->is_anytime = anytime;
     entry->is_alone = !(guards & GUARDS_THAT_LOCK) && !anytime;
@@ -45,6 +49,7 @@ int entry_begin(struct entry *entry, enum procedure procedure, bool anytime, int
     call_begin(&entry->call, procedure, procedure_names[procedure]);
     if (likely(!(guards & GUARD_CLOSED))) {
         if (unlikely(guards & GUARD_OBSERVED)) call_observe(&entry->call, anytime);
+        if (unlikely(guards & GUARD_PROFILED)) entry->row = METER_BEGIN(procedure, procedure_names[procedure]);
         return MPI_SUCCESS;
     }
     if (opens_library(procedure)) call_observe_opening(&entry->call);
@@ -53,11 +58,19 @@ int entry_begin(struct entry *entry, enum procedure procedure, bool anytime, int
                                     "Make this call after MPI_Init and before MPI_Finalize, or inside a session.");
 }
 
+static COLD void guard_for_diagnosis(void)
+{
+    entry_set_guard(GUARD_OBSERVED, calls_are_observed);
+    entry_set_guard(GUARD_PROFILED, profile_start());
+    rescue_stand_by();
+}
+
 void entry_end(struct entry *entry)
 {
+    if (unlikely(entry->row)) meter_end();
     if (unlikely(entry->call.is_observed)) {
         call_conclude(&entry->call);
-        if (entry->call.opens) entry_set_guard(GUARD_OBSERVED, calls_are_observed);
+        if (entry->call.opens) guard_for_diagnosis();
     }
     call_end(&entry->call);
 

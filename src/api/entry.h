@@ -17,10 +17,11 @@ enum procedure {
 
 /* The reasons why a call cannot go straight to its body. */
 enum entry_guard {
-    GUARD_CLOSED = 1,   /* MPI is not initialised, or is finalised */
-    GUARD_THREADS = 2,  /* other threads may be in the library */
-    GUARD_OBSERVED = 4, /* calls are being checked, traced or profiled */
-    GUARD_EVENTS = 8,   /* a tool is told of events as a call returns */
+    GUARD_CLOSED = 1,    /* MPI is not initialised, or is finalised */
+    GUARD_THREADS = 2,   /* other threads may be in the library */
+    GUARD_OBSERVED = 4,  /* calls are being checked or traced */
+    GUARD_EVENTS = 8,    /* a tool is told of events as a call returns */
+    GUARD_PROFILED = 16, /* by itself, it leaves a hot call nearly as it is */
 };
 
 extern atomic_uint entry_guards;
@@ -30,10 +31,16 @@ static inline bool entry_is_guarded(void)
     return atomic_load_explicit(&entry_guards, memory_order_relaxed);
 }
 
+static inline bool entry_is_only_profiled(void)
+{
+    return atomic_load_explicit(&entry_guards, memory_order_relaxed) == GUARD_PROFILED;
+}
+
 void entry_set_guard(enum entry_guard guard, bool on);
 
 struct entry {
     struct call call;
+    struct row *row; /* NULL unless it is profiled */
     int held_before;
     bool is_anytime, is_alone;
 };

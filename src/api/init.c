@@ -5,6 +5,7 @@
 #include "base/settings.h"
 #include "comm/memory_kinds.h"
 #include "comm/session.h"
+#include "diagnose/rescue.h"
 #include "diagnose/site.h"
 #include "diagnose/threads.h"
 #include "object/attribute.h"
@@ -170,5 +171,6 @@ int api_is_thread_main(int *flag)
 
 int api_abort(MPI_Comm comm, int code)
 {
+    rescue_from_any_thread();
     runtime_abort(code, site_add_callers(memory_format("the program called MPI_Abort with the code %d", code)));
 }

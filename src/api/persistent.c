@@ -16,6 +16,12 @@ static int drop_round(struct request *persistent)
     return MPI_SUCCESS;
 }
 
+static int round_of(const struct request *persistent, struct request *const **round)
+{
+    *round = (struct request *const *)&persistent->owner;
+    return persistent->owner != NULL;
+}
+
 static int follow(struct request *persistent, struct request *round)
 {
     if (persistent->owner != round) drop_round(persistent);
@@ -62,18 +68,14 @@ static int start_receive(struct request *request)
     return follow(request, device_ireceive(&request->partner, &request->data));
 }
 
-static struct request *round_of(const struct request *persistent)
-{
-    return persistent->owner;
-}
-
-static const struct request_class standard = {"persistent send", start_standard,       cancel_round, NULL,
-                                              drop_round,        .keeps_to_lane = true};
-static const struct request_class synchronous = {"persistent send", start_synchronous,    cancel_round, NULL,
-                                                 drop_round,        .keeps_to_lane = true};
-static const struct request_class buffered = {"persistent send", start_buffered, cancel_round, .destroy = drop_round};
-static const struct request_class receiving = {"persistent receive", start_receive,         cancel_round,          NULL,
-                                               drop_round,           .keeps_to_lane = true, .receive_of = round_of};
+static const struct request_class standard = {"persistent send", start_standard,        cancel_round,     NULL,
+                                              drop_round,        .keeps_to_lane = true, .parts = round_of};
+static const struct request_class synchronous = {"persistent send", start_synchronous,     cancel_round,     NULL,
+                                                 drop_round,        .keeps_to_lane = true, .parts = round_of};
+static const struct request_class buffered = {"persistent send", start_buffered, cancel_round, .destroy = drop_round,
+                                              .parts = round_of};
+static const struct request_class receiving = {"persistent receive", start_receive,         cancel_round,     NULL,
+                                               drop_round,           .keeps_to_lane = true, .parts = round_of};
 
 static MPI_Request persistent_new(const struct request_class *class, const struct side *side)
 {

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "comm/session.h"
+#include "diagnose/rescue.h"
 #include "diagnose/site.h"
 #include "runtime/runtime.h"
 
@@ -71,6 +72,7 @@ static _Noreturn void abort_with(const char *call, int code)
 
     /* A peer's sockets close before its launcher hears of its death, which is the cause that the user needs. */
     if (error_class == MPI_ERR_PROC_ABORTED) nanosleep(&(struct timespec){.tv_nsec = LAUNCHERS_HEAD_START}, NULL);
+    rescue_now();
     runtime_abort(error_is_class(error_class) ? error_class : 1,
                   site_add_callers(error_story(code) ? text : memory_format("%s: %s", call, text)));
 }

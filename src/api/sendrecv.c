@@ -4,7 +4,12 @@
 #include "core/status.h"
 
 struct exchange {
-    struct request *send, *receive;
+    union {
+        struct {
+            struct request *receive, *send;
+        };
+        struct request *halves[2];
+    };
     int unfinished;
     void *copy; /* what is sent, when the receive overwrites it */
 };
@@ -30,9 +35,12 @@ static int destroy_exchange(struct request *whole)
     return MPI_SUCCESS;
 }
 
-static struct request *receiving_half(const struct request *whole)
+static int halves_of(const struct request *whole, struct request *const **halves)
 {
-    return ((const struct exchange *)whole->owner)->receive;
+    const struct exchange *exchange = whole->owner;
+
+    *halves = exchange->halves;
+    return COUNT_OF(exchange->halves);
 }
 
 static void follow(struct request *whole, struct request *half)
@@ -47,7 +55,7 @@ static void follow(struct request *whole, struct request *half)
 static struct request *start_exchange(const struct side *send, const struct side *receive, void *copy)
 {
     static const struct request_class exchange_class = {"send and receive", .destroy = destroy_exchange,
-                                                        .keeps_to_lane = true, .receive_of = receiving_half};
+                                                        .keeps_to_lane = true, .parts = halves_of};
     struct request *whole = request_new(&exchange_class, send->partner.comm);
     struct exchange *exchange = whole->owner = NEW(struct exchange);
 

@@ -48,7 +48,9 @@ void device_drop_stale_messages(const struct comm *comm)
 
 static struct request *receive_of(struct request *request)
 {
-    return request->class->receive_of ? request->class->receive_of(request) : request;
+    struct request *const *parts;
+
+    return request->class->parts && request->class->parts(request, &parts) ? *parts : request;
 }
 
 bool request_is_interrupted(struct request *request)

@@ -23,8 +23,9 @@ _Alignas(2 * CACHE_LINE) atomic_int deputy_duties, deputy_restraints;
 atomic_bool deputy_has_new_duty;
 
 static _Alignas(2 * CACHE_LINE) struct {
-    atomic_bool is_present, is_on_call, is_dismissed;
-    bool must_be_joined;
+    atomic_bool is_present, is_on_call, is_dismissed, keeps_watch;
+    bool must_be_joined, only_watches;
+    int64_t last_attended;
     pthread_t thread;
     sem_t call;
     unsigned polls_seen[MOST_LANES];
@@ -49,6 +50,7 @@ static enum finding serve(struct lane *lane)
 
     if (count_polls(lane) != deputy.polls_seen[lane->number]) return FOUND_ATTENDED;
     if (runtime_has_news) WITH_WHOLE_LOCK(runtime_poll());
+    if (deputy.only_watches && !deputy_duties && clock_now() - deputy.last_attended < WATCH_PATIENCE) return finding;
     while (may_work() && !lock_is_wanted() && lane_poll(lane)) finding = FOUND_WORK;
     return !finding && lane->fabric && ofi_is_sending(lane->fabric) ? FOUND_DATA_MOVING : finding;
 }
@@ -74,7 +76,8 @@ static bool nap(int64_t nanoseconds)
 {
     int64_t end = clock_now() + nanoseconds;
 
-    return !sem_clockwait(&deputy.call, CLOCK_MONOTONIC, &(struct timespec){end / SECOND, end % SECOND});
+    return deputy.is_dismissed ||
+           !sem_clockwait(&deputy.call, CLOCK_MONOTONIC, &(struct timespec){end / SECOND, end % SECOND});
 }
 
 /* A call that has just left a duty either sees that the deputy has gone, or is seen. */
@@ -92,6 +95,7 @@ static enum finding look_closely(void)
 
     /* The program has polled since the last look, but may have left since. */
     if (finding != FOUND_ATTENDED) return finding;
+    deputy.last_attended = clock_now();
     nap(SHORTEST_NAP);
     return look_round();
 }
@@ -103,6 +107,8 @@ static void *deputise(void *unused)
 
     prctl(PR_SET_TIMERSLACK, MICROSECOND);
     if (!lock_prepare_to_borrow() && !stays) return NULL;
+    deputy.only_watches = deputy.keeps_watch && !stays;
+    deputy.last_attended = last_duty;
     while (!deputy.is_dismissed) {
         enum finding finding = look_closely();
         int64_t now = clock_now(), longest = stays || finding == FOUND_DATA_MOVING ? LONGEST_BUSY_NAP : LONGEST_NAP;
@@ -110,10 +116,11 @@ static void *deputise(void *unused)
 
         if (finding == FOUND_WORK) last_stir = last_work = now;
         if (stays || finding == FOUND_WORK || deputy_duties) last_duty = now;
-        if (now - last_duty > TIME_TO_RETIRE && retire()) break;
+        if (deputy_duties) deputy.only_watches = false;
+        if (now - last_duty > TIME_TO_RETIRE && !(deputy.only_watches = deputy.keeps_watch) && retire()) break;
 
         int64_t length = is_needed ? MIN(MAX((now - last_stir) / NAP_FRACTION, SHORTEST_NAP), longest) : longest;
-        deputy.is_on_call = length > 2 * SHORTEST_NAP && now - last_work < TIME_ON_CALL;
+        deputy.is_on_call = length > 2 * SHORTEST_NAP && (now - last_work < TIME_ON_CALL || deputy.only_watches);
         if (!nap(length)) continue;
         last_stir = clock_now();
         nap(SHORTEST_NAP);
@@ -150,6 +157,12 @@ void deputy_summon(void)
         sem_post(&deputy.call);
 }
 
+void deputy_keep_watch(void)
+{
+    deputy.keeps_watch = true;
+    if (settings.progress_thread != DEPUTY_OFF && !deputy.is_dismissed) start();
+}
+
 int deputy_open(void)
 {
     deputy.is_dismissed = false;
@@ -165,6 +178,7 @@ void deputy_close(void)
     deputy.is_dismissed = true;
     if (deputy.must_be_joined) sem_post(&deputy.call);
     UNLOCKED(join());
+    deputy.keeps_watch = false;
     deputy.is_present = false;
     objects_expect_thread(false);
 }

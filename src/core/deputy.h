@@ -4,6 +4,7 @@
  * nothing of the kind for a second. It borrows the library between the program's calls, which need no lock for that. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/compiler.h"
 
 #include <stdatomic.h>
@@ -34,6 +35,11 @@ int deputy_open(void);
 void deputy_close(void);
 
 void deputy_summon(void);
+
+/* Until it is closed it stays, to hear the launcher's news. Without a duty it polls only once the program has not for
+ * this long, so that transfers move much as they would without it. */
+#define WATCH_PATIENCE (2 * SECOND)
+void deputy_keep_watch(void);
 
 /* As a call ends. */
 static inline void deputy_summon_if_needed(void)

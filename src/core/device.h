@@ -209,6 +209,10 @@ void device_wait_unless_interrupted(struct request *request);
  * some of the polls of DEVICE_TEST_FOR. */
 void device_observe_waits(void (*observer)(struct waiter *));
 
+/* `observer` runs now and then in a wait that has been idle for some turns, and around each yield or nap. Unless
+ * `is_first`, nothing has happened since it last ran. */
+void device_observe_idleness(void (*observer)(const struct waiter *, bool is_first));
+
 /* Ends a nap of a process on this node, after a store to shared memory that it may be waiting for. It costs one load
  * when the process is awake. Without it, the store is seen when the nap ends. */
 void device_wake(struct lane *lane, int process);

@@ -64,6 +64,15 @@ bool inspect_is_receive(const struct request *request)
     return request->class == &receive_class;
 }
 
+bool inspect_awaits_partner(const struct request *request)
+{
+    if (inspect_is_receive(request)) return request->stage == STAGE_POSTED;
+    if (!inspect_is_send(request)) return false;
+
+    const struct peer *peer = request->lane->peers[partner_process(&request->partner)];
+    return peer && !rendezvous_is_moving_data(peer);
+}
+
 static struct incoming incoming(const struct peer *peer, uint32_t number, struct envelope envelope, MPI_Count bytes)
 {
     return (struct incoming){
@@ -91,6 +100,8 @@ void inspect_unexpected(void (*visit)(const struct incoming *, void *), void *co
 
 void inspect_observe(const struct message_observer *observer)
 {
+    device.receive_observer = observer;
+    if (observer && !observer->packet) observer = NULL;
     if (!observer == !device.observer) return;
     device.observer = observer;
     if (observer) lanes_unite();
@@ -129,14 +140,14 @@ void observe_arrival(const struct peer *peer, struct packet_head head, size_t le
     struct envelope envelope = {head.context, head.source, head.tag};
     struct incoming message = incoming(peer, peer->messages_received - 1, envelope, bytes);
 
-    observe_packet(peer, false, head, length);
-    device.observer->arrived(&message);
-    if (receive) device.observer->matched(CONTAINER_OF(receive, struct request, match), &message);
+    if (device.observer) observe_packet(peer, false, head, length);
+    device.receive_observer->arrived(&message);
+    if (receive) device.receive_observer->matched(CONTAINER_OF(receive, struct request, match), &message);
 }
 
 void observe_match(const struct request *receive, const struct arrival *arrival)
 {
     struct incoming message = incoming_of(arrival);
 
-    device.observer->matched(receive, &message);
+    device.receive_observer->matched(receive, &message);
 }

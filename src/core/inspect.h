@@ -22,6 +22,9 @@ void inspect_unmatched(request_visitor *visit, void *context);
 bool inspect_is_send(const struct request *request);
 bool inspect_is_receive(const struct request *request);
 
+/* Whether a pending request is a send or a receive whose partner is not known to have begun its end. */
+bool inspect_awaits_partner(const struct request *request);
+
 /* A message, as its receiver sees it. With its sender, `number` tells it from all others. */
 struct incoming {
     int process, tag;
@@ -35,7 +38,8 @@ void inspect_unexpected(void (*visit)(const struct incoming *message, void *cont
 
 /* ---- Its events ---- */
 
-/* The functions run under the rules of a notice handler. */
+/* The functions run under the rules of a notice handler. A bystander has only `receiving`, `arrived` and `matched`. It
+ * leaves the fast paths and the lanes as they are, and so misses the messages that are received without a request. */
 struct message_observer {
     /* Before a message leaves. It says whether a short standard send is to be held, that is, stay pending until it is
      * matched. */
@@ -47,7 +51,7 @@ struct message_observer {
     void (*packet)(int process, bool outgoing, const char *kind, struct packet_head head, size_t length);
 };
 
-/* The fast paths are closed until this is called again with NULL, which must be before device_close. */
+/* Any other closes the fast paths until this is called again with NULL, which must be before device_close. */
 void inspect_observe(const struct message_observer *observer);
 
 static inline bool inspect_is_held(const struct request *send)

@@ -47,8 +47,8 @@ struct lane {
 struct device {
     struct lane *lanes; /* the first carries all that belongs to no communicator */
     int lane_count;
-    const struct message_observer *observer;
-    int opening;      /* only an exit handler can bring about a second */
+    const struct message_observer *observer, *receive_observer; /* the second may be a bystander */
+    int opening;                                                /* only an exit handler can bring about a second */
     int card_edition; /* a published card cannot change, so one that gains a fabric is published anew */
     bool job_has_met; /* every rank has published its cards, or is sure to */
     bool job_is_one_realm;

@@ -107,7 +107,7 @@ static void consume(struct request *request, struct message *message)
 {
     struct arrival *arrival = (struct arrival *)message;
 
-    if (unlikely(device.observer)) observe_match(request, arrival);
+    if (unlikely(device.receive_observer)) observe_match(request, arrival);
     fulfil(request, arrival->peer, arrival->kind, message->match.envelope, arrival->payload, arrival->length);
     object_release(message);
 }
@@ -167,7 +167,7 @@ void receive_packet(struct peer *peer, struct packet_head head, const void *payl
     peer->messages_received++;
 
     struct match_entry *posted = match_take_posted(&peer->lane->matcher, envelope_of(head));
-    if (unlikely(device.observer))
+    if (unlikely(device.receive_observer))
         observe_arrival(peer, head, length, message_size(head.kind, payload, length), posted);
     if (likely(posted))
         fulfil(CONTAINER_OF(posted, struct request, match), peer, head.kind, envelope_of(head), payload, length);
@@ -196,7 +196,7 @@ struct request *device_ireceive(const struct partner *from, const struct buffer 
         return request;
     }
     request->match.envelope = pattern_of(from);
-    if (unlikely(device.observer)) device.observer->receiving(request);
+    if (unlikely(device.receive_observer)) device.receive_observer->receiving(request);
 
     struct message *message = match_find_unexpected(&lane->matcher, request->match.envelope);
     if (message) {
@@ -229,7 +229,7 @@ struct request *device_ireceive_claimed(struct message *message, const struct bu
     struct partner from = {message->comm, envelope.source, envelope.tag, CHANNEL_USER};
     struct request *request = request_for_message(&receive_class, &from, data);
 
-    if (unlikely(device.observer)) device.observer->receiving(request);
+    if (unlikely(device.receive_observer)) device.receive_observer->receiving(request);
     consume(request, message);
     return request;
 }

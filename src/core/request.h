@@ -18,7 +18,8 @@ struct request_class {
     int (*destroy)(struct request *); /* frees `owner` */
     bool keeps_to_lane;               /* these, and its `then`, need only the lock of its communicator's lane */
 
-    struct request *(*receive_of)(const struct request *); /* the plain receive on which a pending one waits */
+    /* Gives the plain requests that a pending one is made of, a receive first, and counts them. */
+    int (*parts)(const struct request *, struct request *const **parts);
 };
 
 extern const struct request_class send_class, receive_class;
@@ -83,7 +84,8 @@ struct request {
     enum request_stage { STAGE_NONE, STAGE_POSTED, STAGE_SENDING, STAGE_HELD, STAGE_SENT } stage;
     bool abandoned, cancelling, then_is_due, is_duty;
     uint32_t number; /* which of the messages to its peer a send is */
-    int mark;        /* the observer's, in a receive */
+    int mark;        /* this and the next are the observer's, in a receive */
+    struct row *row;
     struct match_entry match;
 };
 

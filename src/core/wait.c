@@ -21,7 +21,7 @@ static const struct patience among_lanes = {2000, 500 * MICROSECOND, 64, MILLISE
 static const struct patience on_fabric = {200, 10 * MILLISECOND, 64, MILLISECOND};
 static const struct patience crowded = {0, 2 * MILLISECOND, 8, 10 * MILLISECOND};
 
-enum { TURNS_WITHOUT_PAUSE = 32 };
+enum { TURNS_WITHOUT_PAUSE = 32, TURNS_PER_OBSERVATION = 16 };
 
 #define PAUSE_OF_OBSERVER (20 * MILLISECOND)
 
@@ -78,6 +78,28 @@ void device_observe_waits(void (*observer)(struct waiter *))
     wait_observer = observer;
 }
 
+static void (*_Atomic idleness_observer)(const struct waiter *, bool);
+
+void device_observe_idleness(void (*observer)(const struct waiter *, bool))
+{
+    idleness_observer = observer;
+}
+
+static ALWAYS_INLINE void observe_idleness(const struct waiter *waiter, bool is_first)
+{
+    void (*observer)(const struct waiter *, bool) = atomic_load_explicit(&idleness_observer, memory_order_relaxed);
+
+    if (unlikely(observer)) observer(waiter, is_first);
+}
+
+static void pause_in_spin(const struct waiter *waiter)
+{
+    unsigned turns = waiter->idle_turns - TURNS_WITHOUT_PAUSE;
+
+    cpu_relax();
+    if (turns % TURNS_PER_OBSERVATION == 0) observe_idleness(waiter, turns == TURNS_PER_OBSERVATION);
+}
+
 /* The observer needs the whole lock, which would stop the threads of all other lanes if it were taken in every turn. */
 static void observe(struct waiter *waiter, int64_t now)
 {
@@ -114,6 +136,7 @@ static NOINLINE void give_way(struct waiter *waiter, const struct patience *pati
 {
     int64_t now = clock_now();
 
+    if (!waiter->idle_since) observe_idleness(waiter, !patience->spins);
     if (!waiter->idle_since) waiter->idle_since = now;
 
     int64_t idle = now - waiter->idle_since;
@@ -129,6 +152,7 @@ static NOINLINE void give_way(struct waiter *waiter, const struct patience *pati
         cpu_relax();
     else if (nap(lane, MAX(length, SHORTEST_NAP)))
         waiter->idle_since = 0;
+    observe_idleness(waiter, false);
 }
 
 void device_block(struct waiter *waiter)
@@ -140,7 +164,7 @@ void device_block(struct waiter *waiter)
         waiter->idle_turns = 0;
         waiter->idle_since = 0;
     } else if (waiter->idle_turns < patience->spins) {
-        if (++waiter->idle_turns > TURNS_WITHOUT_PAUSE) cpu_relax();
+        if (++waiter->idle_turns > TURNS_WITHOUT_PAUSE) pause_in_spin(waiter);
     } else {
         give_way(waiter, patience);
     }

@@ -6,7 +6,6 @@
 #include "diagnose/check.h"
 #include "diagnose/crash.h"
 #include "diagnose/errand.h"
-#include "diagnose/profile.h"
 #include "diagnose/threads.h"
 #include "diagnose/trace.h"
 #include "diagnose/window_checks.h"
@@ -26,6 +25,7 @@ void call_observe(struct call *call, bool anytime)
 {
     if (anytime && !threads_share_library && !has_opened_library) return;
     start_observing(call);
+    trace_enter(call);
     if (!settings.check || anytime) return;
     thread_level_check_entry(call);
     handles_begin_call(call);
@@ -44,14 +44,11 @@ void call_observe_opening(struct call *call)
 void call_conclude(struct call *call)
 {
     if (call->opens) threads_end_marking();
-    if (calls_are_observed) {
-        if (settings.check) handles_settle(call);
-        if (settings.check) window_checks_conclude(call);
-
-        int64_t now = clock_now();
-        profile_call(call, now);
-        trace_call(call, now);
+    if (calls_are_observed && settings.check) {
+        handles_settle(call);
+        window_checks_conclude(call);
     }
+    trace_call(call, clock_now());
     if (!settings.check) return;
     free(call->checks.claims);
     parts_clear(&call->checks.parts);

@@ -27,7 +27,7 @@ struct call {
 /* NULL in a call that has gone straight to its body. */
 extern _Thread_local struct call *current_call;
 
-/* Whether the checks, the trace or the profile are on. */
+/* Whether the checks or the trace are on. */
 extern bool calls_are_observed;
 
 static inline void call_begin(struct call *call, int procedure, const char *name)

@@ -4,6 +4,7 @@
 #include "diagnose/check.h"
 #include "diagnose/finding.h"
 #include "diagnose/naming.h"
+#include "diagnose/rescue.h"
 #include "diagnose/signature.h"
 #include "diagnose/site.h"
 #include "runtime/runtime.h"
@@ -36,6 +37,7 @@ static _Noreturn void condemn(const struct comparison *comparison, const struct 
     char name[COMM_NAME_SIZE];
 
     name_comm(comm, name);
+    rescue_now();
     runtime_abort(EXIT_FAILURE,
                   memory_format("check: the ranks disagree on the %s of a collective on %s\nrank %d calls %s%s%s\n"
                                 "rank %d calls %s%s%s",

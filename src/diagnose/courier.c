@@ -4,6 +4,8 @@
 #include "base/memory.h"
 #include "base/tree.h"
 
+#include <string.h>
+
 enum { CLOCK_TRIES = 16 };
 
 struct labelled_piece {
@@ -20,6 +22,12 @@ static int forward(const struct courier *courier, struct collection *collection,
     return 0;
 }
 
+static int note(int *first, int err)
+{
+    if (!*first) *first = err;
+    return err;
+}
+
 /* An empty message ends what a rank and those below it have to send. */
 int courier_collect(const struct courier *courier, struct collection *collection)
 {
@@ -31,12 +39,35 @@ int courier_collect(const struct courier *courier, struct collection *collection
     while (!err && (length = collection->produce(collection, labelled->piece)))
         err = forward(courier, collection, labelled, length);
     for (int i = 0; i < tree_children(courier->rank, courier->size); i++) {
-        while (!err && !(err = courier->receive(tree_child(courier->rank, i), labelled, sizeof *labelled, &length)) &&
+        while (!note(&err, courier->receive(tree_child(courier->rank, i), labelled, sizeof *labelled, &length)) &&
                length > sizeof labelled->rank)
-            err = forward(courier, collection, labelled, length - sizeof labelled->rank);
+            note(&err, forward(courier, collection, labelled, length - sizeof labelled->rank));
     }
     free(labelled);
-    return err || !courier->rank ? err : courier->send(tree_parent(courier->rank), NULL, 0);
+    if (courier->rank) note(&err, courier->send(tree_parent(courier->rank), NULL, 0));
+    return err;
+}
+
+void courier_merge(const struct courier *courier, void *own, size_t length, size_t capacity, courier_merger *merge)
+{
+    int children = tree_children(courier->rank, courier->size);
+    void *other = memory_allocate(children ? capacity : 0);
+
+    for (int i = 0; i < children; i++) {
+        size_t other_length;
+        if (!courier->receive(tree_child(courier->rank, i), other, capacity, &other_length) && merge)
+            length = merge(own, other, other_length);
+    }
+    free(other);
+    if (courier->rank) courier->send(tree_parent(courier->rank), own, length);
+}
+
+void courier_spread(const struct courier *courier, void *bytes, size_t length)
+{
+    if (courier->rank && courier->receive(tree_parent(courier->rank), bytes, length, &(size_t){0}) && length)
+        memset(bytes, 0, length);
+    for (int i = 0; i < tree_children(courier->rank, courier->size); i++)
+        courier->send(tree_child(courier->rank, i), bytes, length);
 }
 
 /* Cristian's method, from the quickest exchange. A difference within its error is none: ranks on a node share a clock.
@@ -65,10 +96,10 @@ int courier_read_clocks(const struct courier *courier, struct clock_reading *rea
     int err = courier->rank ? ask_parent(courier, reading) : 0;
 
     reading->moment = clock_now();
-    for (int i = 0; i < tree_children(courier->rank, courier->size) * CLOCK_TRIES && !err; i++) {
+    for (int i = 0; i < tree_children(courier->rank, courier->size) * CLOCK_TRIES; i++) {
         int child = tree_child(courier->rank, i / CLOCK_TRIES);
-        err = courier->receive(child, NULL, 0, &(size_t){0});
-        if (!err) err = courier->send(child, &(struct clock_reading){clock_now(), reading->offset}, sizeof *reading);
+        if (note(&err, courier->receive(child, NULL, 0, &(size_t){0}))) continue;
+        note(&err, courier->send(child, &(struct clock_reading){clock_now(), reading->offset}, sizeof *reading));
     }
     return err;
 }

@@ -21,8 +21,15 @@ struct collection {
     void (*take)(struct collection *, int rank, const void *piece, size_t length);
 };
 
-/* Both are collective. */
+/* All of these are collective. They go on without a rank that is lost, and without those below it in the tree. */
 int courier_collect(const struct courier *courier, struct collection *collection);
+
+/* Merges the ranks' bytes up the tree, into rank 0's. The merger, which may be NULL, gives the new length of `own`. */
+typedef size_t courier_merger(void *own, const void *other, size_t length);
+void courier_merge(const struct courier *courier, void *own, size_t length, size_t capacity, courier_merger *merge);
+
+/* Gives all the bytes of rank 0, or zeros if they are cut off from it. */
+void courier_spread(const struct courier *courier, void *bytes, size_t length);
 
 /* What to add to this rank's clock, at one of its moments, to get rank 0's clock plus rank 0's own `offset`. */
 struct clock_reading {

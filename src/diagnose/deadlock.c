@@ -17,6 +17,7 @@
 #include "diagnose/check.h"
 #include "diagnose/notice.h"
 #include "diagnose/report.h"
+#include "diagnose/rescue.h"
 #include "diagnose/stillness.h"
 #include "diagnose/survey.h"
 #include "diagnose/threads.h"
@@ -106,7 +107,10 @@ static void report_deadlock(struct stance *stances, int count)
     char *report = describe(stances, count, "deadlock: every rank is blocked, and no message is in flight",
                             aborts ? "\nWEFT_DEADLOCK=warn keeps such a job alive, for a debugger." : "");
 
-    if (aborts) runtime_abort(EXIT_FAILURE, report);
+    if (aborts) {
+        rescue_now();
+        runtime_abort(EXIT_FAILURE, report);
+    }
     log_message("%s", report);
     free(report);
 }

@@ -14,6 +14,7 @@
 #include "diagnose/notice.h"
 #include "diagnose/outside.h"
 #include "diagnose/profile.h"
+#include "diagnose/rescue.h"
 #include "diagnose/survey.h"
 #include "diagnose/trace.h"
 #include "diagnose/volume.h"
@@ -55,28 +56,37 @@ static void see_receive(struct request *receive)
 
     receive->mark = call ? call->procedure + 1 : 0;
     if (call && settings.check) handles_check_receive(call);
+    profile_see_receive(receive, is_programs(&receive->partner));
     debug_receive(receive);
 }
 
 static void see_arrival(const struct incoming *message)
 {
     if (settings.check && message->channel == CHANNEL_USER) messages_count_arrival(message->process);
+    profile_see_arrival(message);
 }
 
 static void see_match(const struct request *receive, const struct incoming *message)
 {
     debug_match(message);
+    profile_see_match(receive, message);
     if (settings.check && message->channel == CHANNEL_USER) messages_check_match(receive, message);
     if (!is_programs(&receive->partner)) return;
     trace_match(message);
-    if (call_in_view() && current_call->procedure + 1 == receive->mark)
-        current_call->bytes += message->bytes;
-    else if (receive->mark)
-        profile_add_bytes(receive->mark - 1, message->bytes);
+    if (call_in_view() && current_call->procedure + 1 == receive->mark) current_call->bytes += message->bytes;
 }
 
 static const struct message_observer observer = {see_send,  see_receive,     see_arrival,
                                                  see_match, messages_forget, debug_packet};
+
+/* The profile alone must leave the fast paths open, and be quick. */
+static void see_receive_for_profile(struct request *receive)
+{
+    profile_see_receive(receive, is_programs(&receive->partner));
+}
+
+static const struct message_observer bystander = {
+    .receiving = see_receive_for_profile, .arrived = profile_see_arrival, .matched = profile_see_match};
 
 static int see_collective(const struct collective *collective)
 {
@@ -89,6 +99,7 @@ static int see_collective(const struct collective *collective)
     }
     if (settings.check && is_users) collective_buffers_check(call, collective);
     if (settings.check && is_users) window_checks_see_collective(collective);
+    profile_see_collective(collective);
     if (settings.check) collectives_check(collective, is_users);
     return MPI_SUCCESS;
 }
@@ -147,6 +158,12 @@ static int courier_receive(int from, void *bytes, size_t capacity, size_t *lengt
 
 static struct courier courier = {.send = courier_send, .receive = courier_receive};
 
+static void save_records(const struct courier *by, bool ends_early)
+{
+    profile_close(by, ends_early);
+    trace_close(by);
+}
+
 static int open_diagnosis(struct comm *everyone)
 {
     job_comm = everyone;
@@ -163,12 +180,16 @@ static int open_diagnosis(struct comm *everyone)
     if (!err) err = debug_open();
     if (err) return err;
 
-    calls_are_observed = settings.check || settings.profile || *settings.trace;
-    if (calls_are_observed) collective_observer = see_collective;
-    if (calls_are_observed || debug_is_on()) inspect_observe(&observer);
+    calls_are_observed = settings.check || *settings.trace;
+    if (calls_are_observed || settings.profile) collective_observer = see_collective;
+    if (calls_are_observed || debug_is_on())
+        inspect_observe(&observer);
+    else if (settings.profile)
+        inspect_observe(&bystander);
     if (settings.check) messages_open();
-    profile_open();
-    return trace_open(&courier);
+    err = trace_open(&courier);
+    if (!err) rescue_open(everyone, save_records);
+    return err;
 }
 
 static int meet(struct comm *everyone)
@@ -179,6 +200,7 @@ static int meet(struct comm *everyone)
 /* What a session that is still open holds or has not received yet is no mistake. */
 static void close_diagnosis(struct comm *everyone, bool sessions_remain)
 {
+    profile_stop();
     if (settings.check) {
         held_sends_release();
         collectives_finish_checks(everyone);
@@ -188,8 +210,7 @@ static void close_diagnosis(struct comm *everyone, bool sessions_remain)
     inspect_observe(NULL);
     collective_observer = NULL;
     if (settings.check) findings_print_kept(&courier);
-    trace_close();
-    profile_close(&courier);
+    rescue_close(&courier);
     debug_close();
     calls_are_observed = false;
 }

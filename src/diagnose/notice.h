@@ -9,6 +9,7 @@ enum notice_kind {
     NOTICE_SURVEY, /* survey.c */
     NOTICE_STANCE,
     NOTICE_SIGNATURE, /* check_messages.c */
+    NOTICE_RESCUE,    /* rescue.c */
     NOTICE_KINDS
 };
 

@@ -4,179 +4,123 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/settings.h"
-#include "diagnose/naming.h"
+#include "diagnose/profile/account.h"
+#include "diagnose/profile/meter.h"
+#include "diagnose/profile/waiting.h"
+#include "diagnose/volume.h"
+#include "runtime/runtime.h"
 
-#include <inttypes.h>
+#include <locale.h>
+#include <string.h>
 
-enum { ROWS_PER_MESSAGE = 60 };
+static int64_t start, end;
 
-struct row {
-    char name[40];
-    int64_t calls, time, bytes;
-};
-
-/* One rank's. */
-struct sheet {
-    int64_t elapsed, inside; /* from the end of the opening call to the closing one */
-    struct row rows[CALL_KINDS];
-};
-
-_Static_assert(sizeof(struct sheet) <= PIECE_BYTES, "a sheet travels as one piece");
-
-static struct sheet *own;
-static int64_t start;
-
-void profile_open(void)
+bool profile_start(void)
 {
-    if (settings.profile) own = NEW(struct sheet);
+    if (!settings.profile) return false;
+    if (start) return true;
+    meter_calibrate();
+    device_observe_idleness(waiting_see_idleness);
+    start = clock_now();
+    return true;
 }
 
-void profile_call(const struct call *call, int64_t end)
+void profile_stop(void)
 {
-    if (!own) return;
-    if (call->opens) {
-        start = end;
-        return;
-    }
-    struct row *row = &own->rows[call->procedure];
-    if (!row->calls++) COPY_TEXT(row->name, call->name);
-    row->time += end - call->start;
-    row->bytes += call->bytes;
-    if (!call->outer) own->inside += end - call->start;
+    if (!start || end) return;
+    device_observe_idleness(NULL);
+    for_each_sheet(sheet)
+        if (sheet->is_timed) meter_stop(sheet);
+    end = clock_now();
 }
 
-void profile_add_bytes(int procedure, int64_t bytes)
+/* ---- Events ---- */
+
+void profile_see_receive(struct request *receive, bool is_programs)
 {
-    if (own) own->rows[procedure].bytes += bytes;
+    const struct sheet *sheet = own_sheet;
+
+    receive->row = is_programs && sheet && sheet->depth && !sheet->row->reads_status ? sheet->row : NULL;
 }
 
-/* ---- All ranks together ---- */
-
-struct range {
-    int64_t sum, least, most;
-    int rank_of_least, rank_of_most;
-};
-
-struct total {
-    struct row row;
-    struct range time;
-};
-
-struct summary {
-    struct collection collection;
-    bool is_sent;
-    struct range elapsed, inside, outside;
-    struct total totals[CALL_KINDS];
-};
-
-/* Rank 0 comes first. */
-static void widen(struct range *range, int rank, int64_t value)
+void profile_see_arrival(const struct incoming *message)
 {
-    range->sum += value;
-    if (!rank || value < range->least) {
-        range->least = value;
-        range->rank_of_least = rank;
-    }
-    if (!rank || value > range->most) {
-        range->most = value;
-        range->rank_of_most = rank;
-    }
+    waiting_see_arrival(message);
 }
 
-static size_t produce(struct collection *collection, void *piece)
+void profile_see_match(const struct request *receive, const struct incoming *message)
 {
-    struct summary *summary = CONTAINER_OF(collection, struct summary, collection);
-
-    if (summary->is_sent) return 0;
-    summary->is_sent = true;
-    memcpy(piece, own, sizeof *own);
-    return sizeof *own;
+    if (receive->row)
+        atomic_fetch_add_explicit(&receive->row->bytes_after_return, message->bytes, memory_order_relaxed);
+    waiting_see_match(message);
 }
 
-static void take(struct collection *collection, int rank, const void *piece, size_t length)
+void profile_see_collective(const struct collective *collective)
 {
-    struct summary *summary = CONTAINER_OF(collection, struct summary, collection);
-    const struct sheet *sheet = piece;
+    struct sheet *sheet = own_sheet;
 
-    if (length != sizeof *sheet) return;
-    widen(&summary->elapsed, rank, sheet->elapsed);
-    widen(&summary->inside, rank, sheet->inside);
-    widen(&summary->outside, rank, MAX(sheet->elapsed - sheet->inside, 0)); /* threads' times add up */
-    for (int i = 0; i < CALL_KINDS; i++) {
-        const struct row *row = &sheet->rows[i];
-        struct total *total = &summary->totals[i];
-        if (row->calls) COPY_TEXT(total->row.name, row->name);
-        total->row.calls += row->calls;
-        total->row.bytes += row->bytes;
-        widen(&total->time, rank, row->time);
-    }
+    if (!sheet || !sheet->collective_row) return;
+
+    struct row *row = sheet->collective_row;
+    sheet->collective_row = NULL;
+    if (row != sheet->row || collective->form == FORM_PERSISTENT) return;
+
+    int64_t bytes = volume_of(collective);
+    row->bytes += bytes;
+    volumes_add(sheet->collective_sizes, bytes);
+    row_note_comm(row, collective->comm);
 }
 
-static int by_falling_time(const void *a, const void *b)
-{
-    const struct total *first = a, *second = b;
+/* ---- The end ---- */
 
-    if (first->time.sum != second->time.sum) return first->time.sum < second->time.sum ? 1 : -1;
-    return (first->row.calls < second->row.calls) - (first->row.calls > second->row.calls);
+static void write_page(const struct account *account)
+{
+    /* A spawned job inherits the setting, and must leave its parent's file alone. */
+    bool has_own_name = job.spawned && strcmp(settings.profile_page, "/dev/null") != 0;
+    char *path = memory_format(has_own_name ? "%s.%08x.html" : "%s", settings.profile_page, job.id);
+    FILE *page = fopen(path, "we");
+
+    if (page) account_write_page(account, page);
+
+    bool has_failed = !page || ferror(page);
+    if ((page && fclose(page)) || has_failed)
+        log_message("cannot write the profile's page to %s: %m\nName another file in WEFT_PROFILE_PAGE.", path);
+    else if (strcmp(path, "/dev/null") != 0)
+        log_message("the profile is in %s, with pictures", path);
+    free(path);
 }
 
-static double seconds(int64_t nanoseconds)
+/* The program may have chosen a locale with a decimal comma. */
+static void publish(const struct summary *summary, const struct trails *trails, bool ends_early)
 {
-    return (double)nanoseconds / SECOND;
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), programs = uselocale(plain);
+    struct account account;
+
+    account_make(&account, summary, trails, ends_early);
+    account_print(&account);
+    write_page(&account);
+    account_free(&account);
+    uselocale(programs);
+    freelocale(plain);
 }
 
-static double percent(int64_t part, int64_t whole)
+static size_t merge(void *own, const void *other, size_t length)
 {
-    return 100.0 * (double)part / (double)MAX(whole, 1);
+    summary_merge(own, other, length);
+    return summary_length(own);
 }
 
-static void print_imbalance(FILE *text, const struct range *outside, int size)
+void profile_close(const struct courier *courier, bool ends_early)
 {
-    fprintf(text, "\nOutside MPI: %.6f s on average, from %.6f s on rank %d to %.6f s on rank %d",
-            seconds(outside->sum / size), seconds(outside->least), outside->rank_of_least, seconds(outside->most),
-            outside->rank_of_most);
-    fprintf(text, "\nImbalance: the busiest rank computes %.1f%% longer than the average",
-            percent(outside->most - outside->sum / size, outside->sum / size));
-}
+    if (!settings.profile) return;
+    profile_stop();
 
-/* Returns the row after the last that it has printed. */
-static int print_page(const struct summary *summary, int size, int first)
-{
-    char *page;
-    FILE *text = open_memstream(&page, &(size_t){0});
-    int next = first;
+    struct summary *summary = summary_of_sheets(first_sheet, job.rank, job.size, end - start);
+    int64_t own_outside = summary->outside.sum;
+    struct trails trails;
 
-    if (!text) return CALL_KINDS;
-    fprintf(text, "\n%-28s %12s %16s %12s %12s %12s %8s", "function", "calls", "bytes", "mean s", "least s", "most s",
-            "on rank");
-    for (; next < MIN(first + ROWS_PER_MESSAGE, CALL_KINDS) && summary->totals[next].row.calls; next++) {
-        const struct total *total = &summary->totals[next];
-        fprintf(text, "\n%-28s %12" PRId64 " %16" PRId64 " %12.6f %12.6f %12.6f %8d", total->row.name, total->row.calls,
-                total->row.bytes, seconds(total->time.sum / size), seconds(total->time.least),
-                seconds(total->time.most), total->time.rank_of_most);
-    }
-    if (!first) print_imbalance(text, &summary->outside, size);
-    fclose(text);
-    log_message("profile of %d rank%s over %.6f s, %.1f%% of it in MPI%s", size, plural(size),
-                seconds(summary->elapsed.most), percent(summary->inside.sum, summary->elapsed.sum), page);
-    free(page);
-    return next;
-}
-
-void profile_close(const struct courier *courier)
-{
-    if (!own) return;
-
-    struct summary *summary = NEW(struct summary);
-    summary->collection = (struct collection){produce, take};
-    own->elapsed = (call_in_view() ? current_call->start : clock_now()) - start;
-    if (!courier_collect(courier, &summary->collection) && courier->rank == 0) {
-        int next = 0;
-        qsort(summary->totals, CALL_KINDS, sizeof *summary->totals, by_falling_time);
-        do next = print_page(summary, courier->size, next);
-        while (next < CALL_KINDS && summary->totals[next].row.calls);
-    }
+    courier_merge(courier, summary, summary_length(summary), sizeof *summary, merge);
+    latecomers_find(courier, summary, own_outside, &trails);
+    if (!job.rank) publish(summary, &trails, ends_early);
     free(summary);
-    free(own);
-    own = NULL;
 }

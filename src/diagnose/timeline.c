@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 enum { FIRST_CAPACITY = 1024, LONGEST_STRING = 256, LONGEST_EVENT = 16 * LONGEST_STRING };
@@ -99,6 +100,7 @@ struct writer {
     /* On rank 0 */
     FILE *file;
     int64_t dropped;
+    int failure; /* an errno */
 };
 
 /* Clocks drift, so the offset is interpolated between its two readings. */
@@ -188,6 +190,42 @@ static size_t produce(struct collection *collection, void *piece)
     return to - (char *)piece;
 }
 
+/* ---- The file ---- */
+
+static const char HEAD[] = "{\"traceEvents\":[\n{\"name\":\"thread_name\",\"ph\":\"M\",\"pid\":0,\"tid\":0,\"ts\":0,"
+                           "\"args\":{\"name\":\"main\"}}";
+
+/* Where the file can seek, each write brings a tail that the next overwrites. So a kill leaves a file that opens. */
+static void append(struct writer *writer, const void *text, size_t length, bool is_last)
+{
+    int file = fileno(writer->file);
+    char tail[128];
+    struct iovec parts[] = {{(void *)text, length}, {tail, 0}};
+
+    if (is_last || lseek(file, 0, SEEK_CUR) >= 0)
+        parts[1].iov_len = sprintf(
+            tail, "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"droppedEvents\":%" PRId64 "}}\n", writer->dropped);
+
+    off_t tail_length = (off_t)parts[1].iov_len;
+    while (!writer->failure && parts[0].iov_len + parts[1].iov_len) {
+        ssize_t written = TEMP_FAILURE_RETRY(writev(file, parts, COUNT_OF(parts)));
+        if (written < 0) writer->failure = errno;
+        for (struct iovec *part = parts; written > 0; part++) {
+            size_t done = MIN((size_t)written, part->iov_len);
+            *part = (struct iovec){(char *)part->iov_base + done, part->iov_len - done};
+            written -= (ssize_t)done;
+        }
+    }
+    lseek(file, -tail_length, SEEK_CUR);
+}
+
+void timeline_reserve_file(FILE *file)
+{
+    if (lseek(fileno(file), 0, SEEK_CUR) != 0) return;
+    append(&(struct writer){.file = file}, HEAD, strlen(HEAD), true);
+    lseek(fileno(file), 0, SEEK_SET);
+}
+
 static void take(struct collection *collection, int rank, const void *piece, size_t length)
 {
     struct writer *writer = CONTAINER_OF(collection, struct writer, collection);
@@ -195,17 +233,15 @@ static void take(struct collection *collection, int rank, const void *piece, siz
 
     if (length < sizeof *dropped || !writer->file) return;
     writer->dropped += *dropped;
-    fwrite(dropped + 1, 1, length - sizeof *dropped, writer->file);
+    append(writer, dropped + 1, length - sizeof *dropped, false);
 }
 
-static bool finish_file(const struct writer *writer, const char *path)
+static bool finish_file(struct writer *writer, const char *path)
 {
-    fprintf(writer->file, "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"droppedEvents\":%" PRId64 "}}\n",
-            writer->dropped);
-
-    bool has_failed = ferror(writer->file);
-    if (fclose(writer->file) || has_failed) {
-        log_message("cannot write the timeline to %s: %s", path, strerror(errno));
+    append(writer, "", 0, true);
+    if (fclose(writer->file) && !writer->failure) writer->failure = errno;
+    if (writer->failure) {
+        log_message("cannot write the timeline to %s: %s", path, strerror(writer->failure));
         return false;
     }
     if (writer->dropped)
@@ -220,11 +256,10 @@ int timeline_close(struct timeline *timeline, FILE *file, const char *path)
     int err = courier_read_clocks(timeline->courier, &writer.closing);
 
     if (!timeline->opening.moment) timeline->opening = writer.closing;
-    if (file)
-        fputs("{\"traceEvents\":[\n{\"name\":\"thread_name\",\"ph\":\"M\",\"pid\":0,\"tid\":0,\"ts\":0,"
-              "\"args\":{\"name\":\"main\"}}",
-              file);
-    if (!err) err = courier_collect(timeline->courier, &writer.collection);
+    if (file) append(&writer, HEAD, strlen(HEAD), false);
+
+    int collecting_err = courier_collect(timeline->courier, &writer.collection);
+    if (!err) err = collecting_err;
     if (file && !finish_file(&writer, path) && !err) err = -1;
     free(timeline->events);
     *timeline = (struct timeline){0};

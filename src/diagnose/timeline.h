@@ -42,6 +42,9 @@ int timeline_own_thread(void);
 /* Drops the event when there is no room. */
 void timeline_add(struct timeline *timeline, const struct event *event);
 
+/* Makes a new file a timeline without events, until timeline_close writes to it. */
+void timeline_reserve_file(FILE *file);
+
 /* Collective. Rank 0 writes to `file`, unless that is NULL, closes it, and tells the user of a failure or of dropped
  * events. The result is the courier's error, or -1 for the file's. */
 int timeline_close(struct timeline *timeline, FILE *file, const char *path);

@@ -5,11 +5,15 @@
 #include "diagnose/call.h"
 #include "diagnose/courier.h"
 
-/* Both are collective. */
 int trace_open(const struct courier *courier);
-int trace_read_clocks(void);
-void trace_close(void);
 
+/* Both are collective. */
+int trace_read_clocks(void);
+void trace_close(const struct courier *courier);
+
+/* As a call begins, and ends. */
+void trace_enter(const struct call *call);
 void trace_call(const struct call *call, int64_t end);
+
 void trace_send(const struct request *send, int process);
 void trace_match(const struct incoming *message);

@@ -20,7 +20,8 @@ static struct loss *_Atomic losses;
 static void (*_Atomic on_report_request_at_once)(void);
 static void (*on_loss)(uint64_t identity, bool is_announced);
 static void (*on_report_request)(void), (*on_tick)(void);
-static atomic_bool report_requested, tick_is_due;
+static void (*on_ending)(void);
+static atomic_bool report_requested, tick_is_due, is_ending;
 
 void runtime_on_loss(void (*handler)(uint64_t identity, bool is_announced))
 {
@@ -45,9 +46,21 @@ void runtime_request_report(void)
     if (on_report_request_at_once) on_report_request_at_once();
 }
 
+void runtime_on_ending(void (*handler)(void))
+{
+    on_ending = handler;
+}
+
+void runtime_announce_ending(void)
+{
+    is_ending = true;
+    runtime_has_news = true;
+}
+
 void runtime_deliver_news(void)
 {
     runtime_has_news = false;
+    if (atomic_exchange(&is_ending, false) && on_ending) on_ending();
     if (atomic_exchange(&report_requested, false) && on_report_request) on_report_request();
     for (struct loss *loss = atomic_exchange(&losses, NULL), *next; loss; loss = next) {
         next = loss->next;

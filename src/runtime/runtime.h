@@ -105,3 +105,7 @@ static inline void runtime_poll(void)
  * the thread or signal handler that brings the news. */
 void runtime_on_report_request(void (*at_once)(void), void (*handler)(void));
 void runtime_request_report(void);
+
+/* The same for a process that is about to end. */
+void runtime_on_ending(void (*handler)(void));
+void runtime_announce_ending(void);

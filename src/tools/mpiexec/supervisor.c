@@ -25,6 +25,9 @@
 /* How long a rank that has left MPI may go on writing its results after another has failed. */
 #define FAREWELL_GRACE (1 * SECOND)
 
+/* How long the ranks may take to save a profile or a trace. It is what Slurm allows by default. */
+#define RESCUE_GRACE (30 * SECOND)
+
 static int64_t kill_time, timeout_time;
 static bool is_ending; /* the server has been stopped */
 
@@ -178,6 +181,14 @@ static void suspend(void)
     if (kill_time) kill_time += clock_now() - start;
 }
 
+static bool ranks_keep_records(void)
+{
+    const char *profile = plan_variable("WEFT_PROFILE"), *trace = plan_variable("WEFT_TRACE");
+    bool is_on;
+
+    return (profile && text_parse_switch(profile, &is_on) && is_on) || (trace && *trace);
+}
+
 static void pass_on(const struct signalfd_siginfo *signal)
 {
     int number = (int)signal->ssi_signo;
@@ -196,7 +207,7 @@ static void pass_on(const struct signalfd_siginfo *signal)
     /* The terminal has sent its interrupt to the ranks as well. */
     if (signal->ssi_code != SI_KERNEL || number == SIGHUP) jobs_signal(number);
     if (number == SIGCONT || number == SIGUSR1 || number == SIGUSR2) return;
-    kill_after(kill_time ? 0 : SIGNAL_GRACE);
+    kill_after(kill_time ? 0 : ranks_keep_records() ? RESCUE_GRACE : SIGNAL_GRACE);
     verdict_blame_signal(number);
 }
 
@@ -207,12 +218,19 @@ char *supervisor_describe_timeout(void)
         (double)plan.timeout / SECOND);
 }
 
+/* Ranks that keep records get a SIGTERM after their report, as they do under other launchers. */
 static void time_out(void)
 {
-    timeout_time = 0;
+    bool rescues = jobs_first()->has_used_mpi && ranks_keep_records(), has_reported = rescues && kill_time;
+
+    timeout_time = rescues && !has_reported ? clock_now() + REPORT_GRACE : 0;
+    if (has_reported) {
+        jobs_signal(SIGTERM);
+        return;
+    }
     verdict_blame_job(EXIT_TIMEOUT, supervisor_describe_timeout());
     server_announce(EVENT_REPORT_REQUEST, NULL);
-    kill_after(jobs_first()->has_used_mpi ? REPORT_GRACE : 0);
+    kill_after(rescues ? RESCUE_GRACE : jobs_first()->has_used_mpi ? REPORT_GRACE : 0);
 }
 
 int supervisor_milliseconds_until(int64_t deadline)
@@ -238,7 +256,8 @@ static void watch(int signals, int requests)
     struct signalfd_siginfo signal;
 
     while (running_ranks && supervisor_milliseconds_until(end_time())) {
-        poll(sources, COUNT_OF(sources), supervisor_milliseconds_until(kill_time ? end_time() : timeout_time));
+        int64_t next = !kill_time ? timeout_time : timeout_time ? MIN(timeout_time, end_time()) : end_time();
+        poll(sources, COUNT_OF(sources), supervisor_milliseconds_until(next));
         while (read(signals, &signal, sizeof signal) > 0) pass_on(&signal);
         serve_requests();
         reap();
