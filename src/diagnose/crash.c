@@ -30,7 +30,6 @@ static const int fatal_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
 
 static pid_t owner; /* a forked child is not the rank */
 static void (*fortrans_handler)(int);
-static void (*last_words)(void);
 
 static struct {
     _Atomic pid_t thread;
@@ -241,11 +240,11 @@ static void report(siginfo_t *cause, ucontext_t *context)
     context->uc_mcontext = machine;
     attempt(read_frames);
 
-    bool speaks = is_first_on_host() && is_first_in_job();
-    bool fortran_speaks = speaks && fortrans_handler && !crash.is_overflow; /* which would list every call */
-    if (speaks && !fortran_speaks) print_backtrace();
-    if (last_words) attempt(last_words);
-    if (fortran_speaks) fortrans_handler(cause->si_signo);
+    if (!is_first_on_host() || !is_first_in_job()) return;
+    if (fortrans_handler && !crash.is_overflow) /* of which it would list every call */
+        fortrans_handler(cause->si_signo);
+    else
+        print_backtrace();
 }
 
 static void handle(int number, siginfo_t *cause, void *context)
@@ -294,9 +293,4 @@ void crashes_catch(void)
         take_signal(fatal_signals[i]);
         if (fatal_signals[i] == SIGSEGV) provide_stack();
     }
-}
-
-void crash_on_last_words(void (*words)(void))
-{
-    last_words = words;
 }

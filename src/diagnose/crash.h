@@ -4,7 +4,3 @@
 /* Takes the fatal signals that nobody has a handler for. It must come before libfabric is opened, whose providers put
  * handlers of their own in front. The calling thread gets a stack for them. */
 void crashes_catch(void);
-
-/* `words` runs in the handler of each rank that crashes, after the backtrace. If it crashes too, or takes more than two
- * seconds, it is abandoned. */
-void crash_on_last_words(void (*words)(void));
