@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/site_file.h"
 #include "base/text.h"
 
 #include <inttypes.h>
@@ -58,11 +59,80 @@ int setting_assign(const struct setting *setting, const char *text)
                      wanted[setting->kind], setting->choices);
 }
 
+static const struct setting *setting_named(const char *name)
+{
+    for (int i = 0; i < setting_count; i++)
+        if (!strcmp(name, setting_table[i].name)) return &setting_table[i];
+    return NULL;
+}
+
+static const char *cure_for_name(const char *name)
+{
+    static char cure[96];
+    int least_distance = 4;
+
+    strcpy(cure, "weft-info lists the settings.");
+    for (int i = 0; i < setting_count; i++) {
+        int distance = text_distance(name, setting_table[i].name);
+        if (distance >= least_distance) continue;
+        least_distance = distance;
+        snprintf(cure, sizeof cure, "Did you mean %s?", setting_table[i].name);
+    }
+    return cure;
+}
+
+/* ---- The site's defaults ---- */
+
+static char *site_faults;
+
+static void note_site_fault(int line, const char *story)
+{
+    char *before = site_faults;
+
+    site_faults = memory_format("%s%s%s, line %d, is ignored: %s", before ? before : "", before ? "\n" : "",
+                                site_file()->path, line, story);
+    free(before);
+}
+
+static int check_site_line(const struct site_line *line)
+{
+    if (!line->name) return error_new(MPI_ERR_ARG, "it is not of the form NAME=VALUE");
+    if (!strncmp(line->name, "FI_", strlen("FI_"))) return MPI_SUCCESS;
+
+    const struct setting *setting = setting_named(line->name);
+    if (setting) return setting_assign(setting, line->value);
+    return error_new(MPI_ERR_ARG, "%.100s is not a setting\n%s", line->name, cure_for_name(line->name));
+}
+
+/* They go into the environment, where libfabric looks too. */
+static void take_site_defaults(void)
+{
+    const struct site_file *file = site_file();
+
+    if (file->error) site_faults = memory_format("cannot read %s: %s", file->path, strerror(file->error));
+    for (struct site_line *line = file->lines; line; line = line->next) {
+        int err = check_site_line(line);
+        const char *users = err ? NULL : getenv(line->name);
+
+        if (err) note_site_fault(line->number, error_story(err));
+        line->is_in_effect = !err && line == site_line_of(line->name) && (!users || text_find_choice(users, "") == 0);
+        if (line->is_in_effect) setenv(line->name, line->value, true);
+    }
+}
+
+const char *settings_site_faults(void)
+{
+    return site_faults;
+}
+
+/* ---- Loading ---- */
+
 int settings_load(void)
 {
     static bool loaded;
     static int result;
 
+    if (!loaded) take_site_defaults();
     for (int i = 0; i < setting_count && !loaded; i++) {
         const char *text = getenv(setting_table[i].name);
         setting_assign(&setting_table[i], "");
@@ -72,28 +142,14 @@ int settings_load(void)
     return result;
 }
 
-static void warn_if_unknown(const char *name)
-{
-    const struct setting *nearest = NULL;
-    int least_distance = 4;
-
-    for (int i = 0; i < setting_count; i++) {
-        if (!strcmp(name, setting_table[i].name)) return;
-        int distance = text_distance(name, setting_table[i].name);
-        if (distance < least_distance) least_distance = distance, nearest = &setting_table[i];
-    }
-    if (nearest)
-        log_once("warning: %s is not a setting, and is ignored\nDid you mean %s?", name, nearest->name);
-    else
-        log_once("warning: %s is not a setting, and is ignored\nweft-info lists the settings.", name);
-}
-
 void settings_warn_of_unknown(void)
 {
+    if (site_faults) log_once("warning: %s", site_faults);
     for (char **variable = environ; *variable; variable++) {
         if (strncasecmp(*variable, PREFIX, strlen(PREFIX)) != 0) continue;
         char *name = memory_format("%.*s", (int)strcspn(*variable, "="), *variable);
-        warn_if_unknown(name);
+        if (!setting_named(name))
+            log_once("warning: %s is not a setting, and is ignored\n%s", name, cure_for_name(name));
         free(name);
     }
 }

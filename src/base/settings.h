@@ -1,4 +1,4 @@
-/* The settings of settings.def, as read from the environment. */
+/* The settings of settings.def, as read from the environment and the site's file. */
 #pragma once
 
 #include <stdbool.h>
@@ -31,11 +31,14 @@ extern struct settings settings;
 extern const struct setting setting_table[];
 extern const int setting_count;
 
-/* Reads the environment. Only the first call does; later ones give its result again. */
+/* Reads them. Only the first call does; later ones give its result again. */
 int settings_load(void);
 
 /* Warns of each WEFT_ variable that is no setting, with the name that was probably meant. */
 void settings_warn_of_unknown(void);
+
+/* What is wrong in the site's file, or NULL. That too is only warned of, since a user cannot mend it. */
+const char *settings_site_faults(void);
 
 /* Sets one setting from text as people type it: any case, spaces around it, `64k`, `1.5 MiB`, `500ms`, `yes`. */
 int setting_assign(const struct setting *setting, const char *text);

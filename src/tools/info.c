@@ -3,6 +3,7 @@
 #include "base/installation.h"
 #include "base/memory.h"
 #include "base/settings.h"
+#include "base/site_file.h"
 #include "base/text.h"
 #include "base/words.h"
 #include "ofi/describe.h"
@@ -43,16 +44,33 @@ static void print_providers(void)
     ofi_describe_providers(stdout);
 }
 
+static void print_source(const struct site_line *line)
+{
+    if (line && line->is_in_effect)
+        printf("from %s, line %d", site_file()->path, line->number);
+    else
+        printf("from the environment");
+}
+
 static void print_settings(void)
 {
     for (const struct setting *setting = setting_table; setting < setting_table + setting_count; setting++) {
         char value[1024];
         setting_format(setting, value, sizeof value);
         printf("  %s=%s", setting->name, value);
-        if (getenv(setting->name))
-            printf(" (the default is %s)", *setting->default_text ? setting->default_text : "empty");
+        if (getenv(setting->name)) {
+            printf(" (");
+            print_source(site_line_of(setting->name));
+            printf("; the default is %s)", *setting->default_text ? setting->default_text : "empty");
+        }
         if (*setting->choices) printf(" [%s]", setting->choices);
         printf("\n      %s\n", setting->description);
+    }
+    for (const struct site_line *line = site_file()->lines; line; line = line->next) {
+        if (!line->is_in_effect || *line->name != 'F') continue;
+        printf("  %s=%s (", line->name, line->value);
+        print_source(line);
+        puts(")");
     }
 }
 
@@ -80,17 +98,24 @@ static void print_markdown(void)
 {
     const char *category = "";
 
-    puts("<!-- Written from src/base/settings.def by `cmake --build build --target settings-page`. -->\n"
-         "# Settings\n\n"
-         "Each setting is an environment variable, and `weft-info settings` shows the values in effect. A bad value is "
-         "an\n"
-         "error, and a `WEFT_` name that is not listed here gets a warning. Case and spaces around a value do not "
-         "matter,\n"
-         "and an empty value means the default.\n\n"
-         "| Kind | Examples |\n|---|---|\n"
-         "| switch | `1`, `0`, `yes`, `no`, `on`, `off` |\n"
-         "| size | `4096`, `64k`, `1.5 MiB` |\n"
-         "| time | `10` (seconds), `500ms`, `2m` |");
+    puts(
+        "<!-- Written from src/base/settings.def by `cmake --build build --target settings-page`. -->\n"
+        "# Settings\n\n"
+        "Each setting is an environment variable, and `weft-info settings` shows the values in effect. A bad value is "
+        "an\n"
+        "error, and a `WEFT_` name that is not listed here gets a warning. Case and spaces around a value do not "
+        "matter,\n"
+        "and an empty value means the default.\n\n"
+        "| Kind | Examples |\n|---|---|\n"
+        "| switch | `1`, `0`, `yes`, `no`, `on`, `off` |\n"
+        "| size | `4096`, `64k`, `1.5 MiB` |\n"
+        "| time | `10` (seconds), `500ms`, `2m` |\n\n"
+        "## A site's defaults\n\n"
+        "`etc/weft.conf` in the installation gives defaults for all users, for these settings and for libfabric's "
+        "`FI_`\n"
+        "variables. A user's own variable comes first. `weft-info settings` shows the line that a value comes from.\n\n"
+        "```sh\n# Only the first port is cabled.\nWEFT_DEVICE = mlx5_0\nFI_PROVIDER=verbs\n```\n\n"
+        "A bad line is ignored. Every job then names it in a warning, and `weft-info` exits with 1.");
     for (const struct setting *setting = setting_table; setting < setting_table + setting_count; setting++) {
         if (strcmp(category, setting->category) != 0) {
             category = setting->category;
@@ -142,5 +167,5 @@ int main(int argc, char **argv)
         printf("%s\n", sections[i].heading);
         sections[i].print();
     }
-    tool_exit(EXIT_SUCCESS);
+    tool_exit(settings_site_faults() ? EXIT_FAILURE : EXIT_SUCCESS);
 }

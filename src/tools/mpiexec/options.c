@@ -1,5 +1,6 @@
 /* The command line, in the standard's words and in those of Open MPI and MPICH. */
 #include "base/memory.h"
+#include "base/site_file.h"
 #include "base/text.h"
 #include "runtime/protocol.h"
 #include "tools/mpiexec/hosts.h"
@@ -477,5 +478,6 @@ const char *plan_variable(const char *name)
 {
     const char *given = words_value(&plan.environment, name);
 
-    return given || plan.clean_environment ? given : getenv(name);
+    if (!given && !plan.clean_environment) given = getenv(name);
+    return given || !site_line_of(name) ? given : site_line_of(name)->value;
 }
