@@ -47,6 +47,7 @@ foreach(part src/f77 src/f90 src/abi src/mpe src/tools examples bench packaging)
     add_subdirectory(${part})
 endforeach()
 
+include(cmake/Manual.cmake)
 include(cmake/Install.cmake)
 
 if(BUILD_TESTING)

@@ -1,6 +1,6 @@
 """c_entries.py SOURCE_ROOT OUTPUT_FOLDER: writes the exported C functions, which forward to the bodies in src/api.
 
-bodies.h declares each body, entries.c defines MPI_ and PMPI_ names for the bodies that exist, and procedures.def
+bodies.h declares each body, entries.c defines MPI_ and PMPI_ names for them, and procedures.def
 numbers the procedures. A body has the parameters of the `_c` form, so both forms share it; an array whose element
 width depends on the form arrives as a `struct integers`.
 """
@@ -264,13 +264,15 @@ def main(root: Path, output: Path) -> None:
     table = [p for p in read_table(root) if not p.flags & {"callback", "no_c"}]
     sources = "".join(path.read_text() for path in sorted((root / "src/api").glob("*.c")))
     written = set(re.findall(r"^(?:\w+ )?\w+ \*?(\w+)\(", sources, re.MULTILINE))
+    if missing := {p.body(large) for p in table for large in p.forms if not p.shared_body} - written:
+        sys.exit(f"procedures.txt lists procedures with no body. Write {', '.join(sorted(missing))} in src/api.")
     prototypes = [
         body_prototype(p, large)
         for p in table
         if not p.shared_body
         for large in (p.forms if "two_bodies" in p.flags else p.forms[-1:])
     ]
-    entries = [entry_point(p, large) for p in table for large in p.forms if p.shared_body or p.body(large) in written]
+    entries = [entry_point(p, large) for p in table for large in p.forms]
     includes = '#pragma once\n#include "base/integers.h"\n#include <mpi.h>\n#include <stdbool.h>\n\n'
     write_if_changed(output / "bodies.h", BANNER + includes + "".join(prototypes))
     numbered = (f'PROCEDURE({p.name}, "{p.c_name(False)}")\n' for p in table)
