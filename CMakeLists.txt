@@ -15,6 +15,9 @@ if(CMAKE_Fortran_COMPILER)
 endif()
 if(CMAKE_Fortran_COMPILER_ID STREQUAL GNU)
     set(WEFT_FORTRAN_FLAGS -fallow-argument-mismatch) # mpif.h has no interfaces, and buffers are of any type
+elseif(CMAKE_Fortran_COMPILER_ID STREQUAL LLVMFlang AND NOT CMAKE_Fortran_LINKER_WRAPPER_FLAG)
+    set(CMAKE_Fortran_LINKER_WRAPPER_FLAG -Wl,) # an old CMake does not know how flang passes options to the linker
+    set(CMAKE_Fortran_LINKER_WRAPPER_FLAG_SEP ,)
 endif()
 
 set(CMAKE_C_STANDARD 11)

@@ -50,11 +50,20 @@ def signature(name: str, form: Form, descriptors: bool = False) -> str:
     return f"{c_type_name(form.procedure.returns or 'void', False)} {name}({', '.join(parameters) or 'void'})"
 
 
+def entry_name(name: str) -> str:
+    return f"entry_{name.lower()}"
+
+
+def peers_of(p: Parameter, form: Form) -> str:
+    """The ranks for which a collective's array of datatypes has an item."""
+    neighbors = "PEERS_DESTINATIONS" if p.name == "sendtypes" else "PEERS_SOURCES"
+    return neighbors if "eighbor" in form.name else "PEERS_ALL"
+
+
 def array_length(p: Parameter, form: Form) -> str:
     if p.dimensions[0]:
         return f"*{p.dimensions[0]}"
-    neighbors = "PEERS_DESTINATIONS" if p.name == "sendtypes" else "PEERS_SOURCES"
-    length = f"PMPI_Fortran.peers(handle_of(*comm), {neighbors if 'eighbor' in form.name else 'PEERS_ALL'})"
+    length = f"PMPI_Fortran.peers(handle_of(*comm), {peers_of(p, form)})"
     return f"buffer_of(sendbuf) == MPI_IN_PLACE ? 0 : {length}" if p.name == "sendtypes" else length
 
 
@@ -185,7 +194,7 @@ def descriptor_entry(body: str, form: Form) -> str:
         return f"{callee}({', '.join(values + [ierror] * form.has_ierror + lengths(form))});"
 
     if not lines:
-        return function("static " + signature(name, form, True), [call(body, arguments)])
+        return function("INTERNAL " + signature(name, form, True), [call(body, arguments)])
     request = "request" if form.parameters[-1].name == "request" else "NULL"
     general = [
         f'struct sections sections = {{.call = {{"{form.name}", {holder_of(form)}}}}};',
@@ -194,18 +203,18 @@ def descriptor_entry(body: str, form: Form) -> str:
         f"sections_end(&sections, {request}, ierror);",
     ]
     if "hot" not in form.procedure.flags:
-        return function("static " + signature(name, form, True), general)
+        return function("INTERNAL " + signature(name, form, True), general)
     plain = " && ".join(f"descriptor_is_plain({p.name})" for p in form.parameters if p.kind == "buffer")
     direct = call(body, [f"{p.name}->base" if p.kind == "buffer" else p.name for p in form.parameters])
     detour = call(f"{name}_general", [p.name for p in form.parameters])
     return function("static NOINLINE " + signature(f"{name}_general", form, True), general) + function(
-        "static " + signature(name, form, True), [f"if (likely({plain})) {direct}", f"else {detour}"]
+        "INTERNAL " + signature(name, form, True), [f"if (likely({plain})) {direct}", f"else {detour}"]
     )
 
 
 def entries(form: Form, prefix: str, special: set[str]) -> str:
     name = prefix + form.name
-    body, handwritten = f"entry_{name.lower()}", form.name.lower().replace("mpi_", "fortran_", 1)
+    body, handwritten = entry_name(name), form.name.lower().replace("mpi_", "fortran_", 1)
     conversions = []
     if "no_c" in form.procedure.flags:
         lines = []
@@ -215,7 +224,7 @@ def entries(form: Form, prefix: str, special: set[str]) -> str:
     else:
         conversions = [convert(p, form) for p in form.procedure.c_parameters(form.large)]
         lines = converted_call(form, name, conversions)
-    text = function("static " + signature(body, form), lines)
+    text = function("INTERNAL " + signature(body, form), lines)
     if form.in_f08:
         text += export(body, f"{name}_f08")
     if form.in_f08 and form.has_buffer:

@@ -1,6 +1,7 @@
 """fortran_modules.py SOURCE_ROOT OUTPUT_FOLDER: fills in mpif.h and the sources of the modules.
 
 The modules only declare: the procedures themselves are in C, from fortran_entries.py.
+Those for 8-byte INTEGERs go in the subfolder i8.
 """
 
 import sys
@@ -27,12 +28,22 @@ TYPES = {
 }
 ANY_TYPE_AND_RANK = ("!GCC$ ATTRIBUTES NO_ARG_CHECK :: ", "!DEC$ ATTRIBUTES NO_ARG_CHECK :: ", "!DIR$ IGNORE_TKR ")
 
+# With INTEGERs of the other width the first line names no kind, and the compiler's next complaint spells the name out.
+GUARDS = {
+    False: "integer(8-kind(0)),parameter::WEFT_INTEGER_8_NEEDS_MPIFORT=kind(0)\n"
+    "integer,parameter::MPI_INTEGER_KIND=WEFT_INTEGER_8_NEEDS_MPIFORT",
+    True: "integer(2*kind(0)-8),parameter::WEFT_I8_NEEDS_INTEGER_8=kind(0)\n"
+    "integer,parameter::MPI_INTEGER_KIND=WEFT_I8_NEEDS_INTEGER_8",
+}
+
 
 @dataclass(frozen=True)
 class Dialect:
     f08: bool = False
     subarrays: bool = False  # buffers are passed by descriptor
     c_ptr: bool = False  # addresses are TYPE(C_PTR)
+    wide: bool = False  # INTEGERs have 8 bytes
+    flang: bool = False  # buffers are scalars, since flang lets no element of a pointer array begin an array
 
 
 def is_choice(p: Parameter, dialect: Dialect) -> bool:
@@ -57,7 +68,7 @@ def type_of(p: Parameter, form: Form, dialect: Dialect) -> str:
 
 def shape_of(p: Parameter, dialect: Dialect) -> list[str]:
     if is_choice(p, dialect):
-        return [".." if dialect.subarrays else "*"]
+        return [".."] if dialect.subarrays else [] if dialect.flang else ["*"]
     if p.kind in STRINGS:
         return {"string": [], "strings": ["*"], "string_lists": ["count", "*"]}[p.kind]
     if p.kind == "Fint":
@@ -87,7 +98,7 @@ def declaration(p: Parameter, form: Form, dialect: Dialect) -> list[str]:
         [type_of(p, form, dialect), *attributes_of(p, form, dialect), *["target"] * outlives_call]
     )
     unchecked = is_choice(p, dialect) and not dialect.subarrays
-    directives = [directive + p.name for directive in ANY_TYPE_AND_RANK] * unchecked
+    directives = [directive + p.name for directive in ANY_TYPE_AND_RANK[-1 if dialect.flang else 0 :]] * unchecked
     return [*directives, f"{specification} :: {p.name}{f'({shape})' if shape else ''}"]
 
 
@@ -103,7 +114,10 @@ def interface_body(name: str, form: Form, dialect: Dialect) -> list[str]:
     ordered = sorted(form.parameters, key=lambda p: bool(p.dimensions) or p.kind in STRINGS)
     lines = ["import", "implicit none", *(line for p in ordered for line in declaration(p, form, dialect))]
     if form.has_ierror:
-        lines.append(f"integer{', optional, intent(out)' if dialect.f08 and not is_callback else ''} :: {ierror}")
+        # Without it, this form would look like the default one with it.
+        is_needed = dialect.wide and form.name == "MPI_Type_get_envelope_c"
+        attributes = ", optional" * (not is_needed) + ", intent(out)" if dialect.f08 and not is_callback else ""
+        lines.append(f"integer{attributes} :: {ierror}")
     result = NUMBERS.get(c_type_name(form.procedure.returns or "void", False))
     if result:
         lines.append(f"{result} :: {name}")
@@ -116,21 +130,21 @@ def block(heading: str, bodies: list[list[str]]) -> list[str]:
     return [heading, *(line for body in bodies for line in indent(body)), "end interface"]
 
 
-def mpi_interfaces(bindings: Bindings) -> list[str]:
+def mpi_interfaces(bindings: Bindings, flang: bool) -> list[str]:
     forms = [form for form in bindings.procedures if not form.large]
     named = [(prefix + form.name, form) for form in forms for prefix in ("", "P")]
     named += [(name, form) for name, form in bindings.predefined_callbacks.items() if not form.large]
     lines = []
     for name, form in named:
-        bodies = [interface_body(name, form, Dialect())]
+        bodies = [interface_body(name, form, Dialect(flang=flang))]
         if form.has_c_ptr_twin:
-            bodies.append(interface_body(f"{name}_cptr", form, Dialect(c_ptr=True)))
+            bodies.append(interface_body(f"{name}_cptr", form, Dialect(c_ptr=True, flang=flang)))
         lines += block(f"interface {name}" if form.has_c_ptr_twin else "interface", bodies)
     return lines
 
 
-def f08_interfaces(bindings: Bindings, subarrays: bool) -> list[str]:
-    dialect = Dialect(f08=True, subarrays=subarrays, c_ptr=True)
+def f08_interfaces(bindings: Bindings, subarrays: bool, wide: bool) -> list[str]:
+    dialect = Dialect(f08=True, subarrays=subarrays, c_ptr=True, wide=wide)
     types = [interface_body(form.name, form, dialect) for form in bindings.callback_types if form.in_f08]
     predefined = [interface_body(n, form, dialect) for n, form in bindings.predefined_callbacks.items() if form.in_f08]
     generics: dict[str, list[list[str]]] = {}
@@ -169,8 +183,8 @@ def fill(template: str, parts: dict[str, list[str]]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def main(root: Path, output: Path) -> None:
-    bindings = read_bindings(root)
+def write_all(root: Path, output: Path, wide: bool) -> None:
+    bindings = read_bindings(root, wide)
     handles = [constant for constant in bindings.constants if constant.kind in HANDLES]
     shared = {
         "@CONSTANTS@": [parameter(constant) for constant in bindings.constants if constant not in handles],
@@ -179,19 +193,23 @@ def main(root: Path, output: Path) -> None:
         "@CALLBACKS@": [f"external {name}" for name, form in bindings.predefined_callbacks.items() if not form.large],
     }
     for fragment in ("kinds", "sentinels"):
-        shared[f"@{fragment.upper()}@"] = (root / f"src/f77/{fragment}.inc").read_text().splitlines()
+        text = (root / f"src/f77/{fragment}.inc").read_text()
+        text = text.replace("@INTEGER_KIND@", GUARDS[wide]).replace("@WIDE@", "wide_" * wide)
+        shared[f"@{fragment.upper()}@"] = text.splitlines()
 
     def write(name: str, template: str, parts: dict[str, list[str]]) -> None:
         write_if_changed(output / name, fill((root / "src" / template).read_text(), shared | parts))
 
     write("mpif.h", "f77/mpif.h.in", {})
     write("weft_shared.f90", "f90/weft_shared.f90.in", {})
-    write("mpi.f90", "f90/mpi.f90.in", {"@INTERFACES@": mpi_interfaces(bindings)})
-    for name, subarrays in (("mpi_f08_gfortran.f90", True), ("mpi_f08.f90", False)):
+    for name, flang in (("mpi.f90", False), ("mpi_flang.f90", True)):
+        write(name, "f90/mpi.f90.in", {"@INTERFACES@": mpi_interfaces(bindings, flang)})
+    for name, subarrays in (("mpi_f08_gfortran.f90", True), ("mpi_f08_flang.f90", True), ("mpi_f08.f90", False)):
         supported = f"logical, parameter :: MPI_SUBARRAYS_SUPPORTED = .{str(subarrays).lower()}."
-        parts = {"@INTERFACES@": f08_interfaces(bindings, subarrays), "@SUBARRAYS@": [supported]}
+        parts = {"@INTERFACES@": f08_interfaces(bindings, subarrays, wide), "@SUBARRAYS@": [supported]}
         write(name, "f90/mpi_f08.f90.in", parts)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]))
+    write_all(Path(sys.argv[1]), Path(sys.argv[2]), wide=False)
+    write_all(Path(sys.argv[1]), Path(sys.argv[2]) / "i8", wide=True)

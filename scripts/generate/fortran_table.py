@@ -61,6 +61,12 @@ class Form:
     def has_large_callback(self) -> bool:
         return self.large and any(p.kind in LARGE_CALLBACKS for p in self.parameters)
 
+    @property
+    def repeats_wide_form(self) -> bool:
+        """Whether it is a large-count form that 8-byte INTEGERs make the same as the default one."""
+        has_more = any("large_only" in p.marks for p in self.parameters)
+        return self.large and not (has_more or self.has_large_callback or "callback" in self.procedure.flags)
+
 
 def forms_of(procedure: Procedure) -> list[Form]:
     """Addresses and counts are of one kind, so a `_c` form that only turns the one into the other does not exist."""
@@ -72,6 +78,12 @@ def with_integer_addresses(procedure: Procedure) -> Procedure:
     """Where MPI-1 has an MPI_Aint in C, it has a default INTEGER in Fortran."""
     narrowed = (replace(p, kind="int") if p.kind == "Aint" else p for p in procedure.parameters)
     return replace(procedure, parameters=tuple(narrowed))
+
+
+def with_whole_attributes(procedure: Procedure) -> Procedure:
+    """An INTEGER of 8 bytes holds any attribute."""
+    widened = (replace(p, kind="value") if p.kind == "old_value" else p for p in procedure.parameters)
+    return replace(procedure, parameters=tuple(widened))
 
 
 @dataclass(frozen=True)
@@ -97,10 +109,14 @@ def read_constants(header: str) -> list[Constant]:
     return [in_fortran(name, kind or "int", int(value, 0)) for name, kind, value in found]
 
 
-def read_bindings(root: Path) -> Bindings:
+def read_bindings(root: Path, wide: bool = False) -> Bindings:
+    """`wide` is for programs whose default INTEGER has 8 bytes."""
     table = [p for p in read_table(root) if not p.flags & {"tool", "no_fortran"} and not p.name.startswith("T_")]
-    table = [with_integer_addresses(p) if "beyond_abi" in p.flags else p for p in table]
-    forms = [form for p in table for form in forms_of(p)]
+    if wide:
+        table = [with_whole_attributes(p) for p in table]
+    else:
+        table = [with_integer_addresses(p) if "beyond_abi" in p.flags else p for p in table]
+    forms = [form for p in table for form in forms_of(p) if not (wide and form.repeats_wide_form)]
     types = {form.name: form for form in forms if "callback" in form.procedure.flags}
     header = (root / "include/mpi.h.in").read_text()
     predefined = dict(re.findall(r"^#define (\w+) \(\(MPI_(\w+_function\w*) \*\)", header, re.MULTILINE))

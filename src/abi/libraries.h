@@ -28,6 +28,7 @@ static inline const char *library_stand_in(const char *name)
     } libraries[] = {
         {WEFT_LIBRARY, WEFT_LIBRARY},
         {"libmpi_fortran.so.1", "libmpi_fortran.so.1"},
+        {"libmpi_fortran_i8.so.1", "libmpi_fortran_i8.so.1"},
 #include "abi/libraries.def"
     };
 

@@ -4,12 +4,15 @@
 #include "api/check.h"
 #include "api/fortran_section.h"
 #include "api/languages.h"
+#include "base/fortran_integer.h"
 #include "base/lock.h"
 #include "base/memory.h"
 #include "core/request.h"
 #include "datatype/op.h"
+#include "datatype/predefined.h"
 #include "diagnose/check.h"
 #include "object/topology.h"
+#include "runtime/runtime.h"
 
 /* Aligned as strictly as a compiler aligns a common block. */
 _Alignas(CACHE_LINE) struct fortran_sentinels PMPI_Fortran_sentinels;
@@ -96,6 +99,28 @@ static int peers(MPI_Comm handle, enum fortran_peers which)
     if (comm && which == PEERS_ALL) return comm->remote_size;
     if (!comm || !comm->topology) return 0;
     return which == PEERS_SOURCES ? comm->topology->in.count : comm->topology->out.count;
+}
+
+static int dimensions(MPI_Comm handle)
+{
+    const struct comm *comm = object_of(handle, OBJECT_COMM);
+
+    return comm && comm->topology && topology_is_cartesian(comm->topology) ? comm->topology->grid.dimensions : 0;
+}
+
+static void declare_integers(bool wide, bool found_other)
+{
+    static bool is_declared;
+
+    if (found_other || (is_declared && wide != PMPI_Fortran_is_wide))
+        runtime_abort(MPI_ERR_ABI,
+                      wide ? "this program was linked for INTEGERs of 8 bytes, but a part of it was built for 4\n"
+                             "Give mpifort -fdefault-integer-8 for all Fortran that uses MPI, or for none."
+                           : "this program was compiled for INTEGERs of 8 bytes, but it or a library was linked for 4\n"
+                             "Give mpifort -fdefault-integer-8 when it links, too.");
+    if (wide && !is_declared) datatype_widen_fortran_defaults();
+    is_declared = true;
+    PMPI_Fortran_is_wide = wide;
 }
 
 static void adopt_function(void *handle)
@@ -215,4 +240,6 @@ const struct fortran_services PMPI_Fortran = {
     .section_type = section_type,
     .free_type = free_type,
     .watch = watch,
+    .dimensions = dimensions,
+    .declare_integers = declare_integers,
 };

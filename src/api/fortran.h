@@ -70,6 +70,13 @@ struct fortran_services {
     void (*free_type)(MPI_Datatype type);
 
     void (*watch)(MPI_Request request, struct fortran_watcher *watcher);
+
+    /* Of a Cartesian topology. For any other handle, 0. */
+    int (*dimensions)(MPI_Comm comm);
+
+    /* A library of bindings says on being loaded whether its INTEGERs have 8 bytes, and whether it has found code that
+     * was compiled for the other width. A process with both widths is ended. */
+    void (*declare_integers)(bool wide, bool found_other);
 };
 
 extern const struct fortran_services PMPI_Fortran;

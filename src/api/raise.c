@@ -3,6 +3,7 @@
 #include "api/check.h"
 #include "api/error_codes.h"
 #include "base/clock.h"
+#include "base/fortran_integer.h"
 #include "base/lock.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -16,7 +17,7 @@
 #define LAUNCHERS_HEAD_START (500 * MILLISECOND)
 
 typedef void c_handler(void *handle, int *code, ...);
-typedef void fortran_handler(int *handle, int *code);
+typedef void fortran_handler(union fortran_integer *handle, union fortran_integer *code);
 
 /* A reference, for this thread's next api_raise. */
 static _Thread_local struct holder *blamed_holder;
@@ -91,8 +92,10 @@ int errhandler_invoke(struct errhandler *errhandler, struct holder *holder, cons
     if (errhandler->language == LANGUAGE_C) {
         UNLOCKED(((c_handler *)function)(&handle, &code));
     } else {
-        int integer = object_handle_to_integer(handle);
-        UNLOCKED(((fortran_handler *)function)(&integer, &code));
+        union fortran_integer integer = fortran_integer_of(object_handle_to_integer(handle));
+        union fortran_integer given = fortran_integer_of(code);
+        UNLOCKED(((fortran_handler *)function)(&integer, &given));
+        code = fortran_integer_value(given);
     }
     if (lent) object_take_back(holder);
     return code;

@@ -1,6 +1,7 @@
 #include "datatype/op.h"
 
 #include "base/error.h"
+#include "base/fortran_integer.h"
 #include "base/lock.h"
 #include "datatype/kernels.h"
 
@@ -67,11 +68,12 @@ static void call_user(const struct op *op, const struct buffer *in, const struct
         step = MIN(in->count - done, most);
 
         MPI_Count large_length = step;
-        int length = (int)step;
+        bool in_c = op->language == LANGUAGE_C;
+        union fortran_integer length = in_c ? (union fortran_integer){(int)step} : fortran_integer_of((int)step);
         MPI_Datatype handle = object_handle(&in->type->object);
-        int integer = op->language == LANGUAGE_C ? 0 : object_handle_to_integer(handle);
+        union fortran_integer integer = fortran_integer_of(in_c ? 0 : object_handle_to_integer(handle));
         UNLOCKED(function(buffer_slice(in, done, step).address, buffer_slice(inout, done, step).address,
-                          op->large ? (void *)&large_length : &length, integer ? (void *)&integer : &handle));
+                          op->large ? (void *)&large_length : &length, in_c ? (void *)&handle : &integer));
     }
     if (lent) object_take_back(in->type);
     lock_switch(held);

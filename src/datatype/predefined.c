@@ -90,7 +90,7 @@ static const struct basic basics[] = {
     {                                                      \
         MPI_##name, MPI_##value, MPI_##index, "MPI_" #name \
     }
-static const struct {
+static const struct named_pair {
     MPI_Datatype handle, value, index;
     const char *name;
 } named_pairs[] = {
@@ -240,17 +240,37 @@ static void define_basic(struct datatype *type, const struct basic *basic)
     datatype_commit(type);
 }
 
+static void define_pair(const struct named_pair *named)
+{
+    struct datatype *pair = make_pair(datatype_predefined(named->value), datatype_predefined(named->index));
+
+    if (!pair) return;
+    give_name(pair, named->handle, named->name);
+    make_permanent(pair);
+}
+
 __attribute__((constructor)) static void define_datatypes(void)
 {
     static struct datatype types[COUNT_OF(basics)];
 
     for (size_t i = 0; i < COUNT_OF(basics); i++) define_basic(&types[i], &basics[i]);
-    for (size_t i = 0; i < COUNT_OF(named_pairs); i++) {
-        struct datatype *pair =
-            make_pair(datatype_predefined(named_pairs[i].value), datatype_predefined(named_pairs[i].index));
+    for (size_t i = 0; i < COUNT_OF(named_pairs); i++) define_pair(&named_pairs[i]);
+}
 
-        if (!pair) continue;
-        give_name(pair, named_pairs[i].handle, named_pairs[i].name);
-        make_permanent(pair);
+void datatype_widen_fortran_defaults(void)
+{
+    static const struct basic wide[] = {BASIC(LOGICAL, LOGICAL, INT64, 8, 4), BASIC(INTEGER, INTEGER, INT64, 8, 4)};
+    struct datatype *pair = datatype_predefined(MPI_2INTEGER);
+
+    for (size_t i = 0; i < COUNT_OF(wide); i++) {
+        struct datatype *type = datatype_predefined(wide[i].handle);
+
+        free(type->layout);
+        *type = (struct datatype){0};
+        define_basic(type, &wide[i]);
     }
+    for (int i = 0; i < made_count; i++)
+        if (made[i] == pair) made[i] = made[--made_count];
+    pair->object.destroy(&pair->object);
+    define_pair(&(struct named_pair)PAIR(2INTEGER, INTEGER, INTEGER));
 }

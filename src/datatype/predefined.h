@@ -52,5 +52,8 @@ struct datatype *datatype_pair(struct datatype *value, struct datatype *index);
  * MPI_UNDEFINED, and an integer has no precision. */
 int datatype_of_kind(int combiner, int precision, int range, struct datatype **type);
 
+/* Gives MPI_INTEGER, MPI_LOGICAL and the halves of MPI_2INTEGER 8 bytes, before anything has used them. */
+void datatype_widen_fortran_defaults(void);
+
 /* The Fortran type of this MPI_TYPECLASS_ and size, or NULL. */
 struct datatype *datatype_of_size(int typeclass, int size);

@@ -33,7 +33,7 @@ void backtrace_add(struct backtrace *backtrace, const char *module, uint64_t off
 
 bool module_is_wefts(const char *path)
 {
-    return strstr(path, "/libmpi_abi.so") || strstr(path, "/libmpi_fortran.so") || strstr(path, "/libmpe.so") ||
+    return strstr(path, "/libmpi_abi.so") || strstr(path, "/libmpi_fortran") || strstr(path, "/libmpe.so") ||
            strstr(path, "/libweft_");
 }
 

@@ -1,41 +1,42 @@
 /* The predefined callbacks, and the C functions that stand in for Fortran's generalized requests and data
- * representations. The C library calls the other kinds of callback itself. */
+ * representations. The C library calls the other kinds of callback itself. They serve INTEGERs of either width. */
+#include "base/fortran_integer.h"
 #include "f77/export.h"
 #include "f77/special.h"
 
-static void copy_nothing(int *object, int *keyval, void *extra_state, void *in, void *out, int *flag, int *ierror)
+static void copy_nothing(void *object, void *keyval, void *extra_state, void *in, void *out, void *flag, void *ierror)
 {
-    *flag = false;
-    *ierror = MPI_SUCCESS;
+    fortran_integer_store(flag, false);
+    fortran_integer_store(ierror, MPI_SUCCESS);
 }
 
-static void copy_address(int *object, int *keyval, void *extra_state, MPI_Aint *in, MPI_Aint *out, int *flag,
-                         int *ierror)
+static void copy_address(void *object, void *keyval, void *extra_state, MPI_Aint *in, MPI_Aint *out, void *flag,
+                         void *ierror)
 {
     *out = *in;
-    *flag = true;
-    *ierror = MPI_SUCCESS;
+    fortran_integer_store(flag, true);
+    fortran_integer_store(ierror, MPI_SUCCESS);
 }
 
-static void copy_integer(int *object, int *keyval, void *extra_state, int *in, int *out, int *flag, int *ierror)
+static void copy_integer(void *object, void *keyval, void *extra_state, void *in, void *out, void *flag, void *ierror)
 {
-    *out = *in;
-    *flag = true;
-    *ierror = MPI_SUCCESS;
+    fortran_integer_store(out, fortran_integer_read(in));
+    fortran_integer_store(flag, true);
+    fortran_integer_store(ierror, MPI_SUCCESS);
 }
 
-static void delete_nothing(int *object, int *keyval, void *value, void *extra_state, int *ierror)
+static void delete_nothing(void *object, void *keyval, void *value, void *extra_state, void *ierror)
 {
-    *ierror = MPI_SUCCESS;
+    fortran_integer_store(ierror, MPI_SUCCESS);
 }
 
-typedef void conversion_function(void *user, int *datatype, void *count, void *file, MPI_Offset *position,
-                                 MPI_Aint *extra_state, int *ierror);
+typedef void conversion_function(void *user, void *datatype, void *count, void *file, MPI_Offset *position,
+                                 MPI_Aint *extra_state, void *ierror);
 
-static void convert_nothing(void *user, int *datatype, void *count, void *file, MPI_Offset *position,
-                            MPI_Aint *extra_state, int *ierror)
+static void convert_nothing(void *user, void *datatype, void *count, void *file, MPI_Offset *position,
+                            MPI_Aint *extra_state, void *ierror)
 {
-    *ierror = MPI_SUCCESS;
+    fortran_integer_store(ierror, MPI_SUCCESS);
 }
 
 EXPORT(copy_nothing, MPI_COMM_NULL_COPY_FN, mpi_comm_null_copy_fn)
@@ -58,9 +59,9 @@ EXPORT(convert_nothing, MPI_CONVERSION_FN_NULL_C, mpi_conversion_fn_null_c)
 /* The callbacks get a copy of the extra state, since the caller's variable may be gone by then. Programs written for
  * other MPIs expect a callback's change to reach that variable, so a changed copy is written back. */
 struct grequest {
-    void (*query)(MPI_Aint *extra_state, MPI_Status *status, int *ierror);
-    void (*release)(MPI_Aint *extra_state, int *ierror);
-    void (*cancel)(MPI_Aint *extra_state, int *complete, int *ierror);
+    void (*query)(MPI_Aint *extra_state, void *status, void *ierror);
+    void (*release)(MPI_Aint *extra_state, void *ierror);
+    void (*cancel)(MPI_Aint *extra_state, void *complete, void *ierror);
     MPI_Aint extra_state, *variable;
 };
 
@@ -73,34 +74,38 @@ static int query_grequest(void *context, MPI_Status *status)
 {
     struct grequest *grequest = context;
     MPI_Aint extra_state = grequest->extra_state;
-    int err = MPI_SUCCESS;
+    union fortran_integer err = {.wide = MPI_SUCCESS};
+    int *fields = (int *)status;
+    int64_t wide[MPI_F_STATUS_SIZE];
 
-    grequest->query(&extra_state, status, &err);
+    for (int i = 0; i < MPI_F_STATUS_SIZE; i++) wide[i] = fields[i];
+    grequest->query(&extra_state, PMPI_Fortran_is_wide ? (void *)wide : status, &err);
+    for (int i = 0; PMPI_Fortran_is_wide && i < MPI_F_STATUS_SIZE; i++) fields[i] = (int)wide[i];
     keep_state(grequest, extra_state);
-    return err;
+    return fortran_integer_value(err);
 }
 
 static int release_grequest(void *context)
 {
     struct grequest *grequest = context;
     MPI_Aint extra_state = grequest->extra_state;
-    int err = MPI_SUCCESS;
+    union fortran_integer err = {.wide = MPI_SUCCESS};
 
     grequest->release(&extra_state, &err);
     keep_state(grequest, extra_state);
     free(grequest);
-    return err;
+    return fortran_integer_value(err);
 }
 
 static int cancel_grequest(void *context, int complete)
 {
     struct grequest *grequest = context;
     MPI_Aint extra_state = grequest->extra_state;
-    int err = MPI_SUCCESS;
+    union fortran_integer flag = fortran_integer_of(complete != 0), err = {.wide = MPI_SUCCESS};
 
-    grequest->cancel(&extra_state, &(int){complete != 0}, &err);
+    grequest->cancel(&extra_state, &flag, &err);
     keep_state(grequest, extra_state);
-    return err;
+    return fortran_integer_value(err);
 }
 
 int fortran_grequest_start(C_FUNCTION(Grequest_start), fortran_function *query, fortran_function *release,
@@ -121,23 +126,24 @@ int fortran_grequest_start(C_FUNCTION(Grequest_start), fortran_function *query, 
 /* A representation stays registered as long as the process lives, and so does this. */
 struct datarep {
     conversion_function *read, *write;
-    void (*extent)(int *datatype, MPI_Aint *extent, MPI_Aint *extra_state, int *ierror);
+    void (*extent)(void *datatype, MPI_Aint *extent, MPI_Aint *extra_state, void *ierror);
     MPI_Aint extra_state;
 };
 
 static int convert(conversion_function *function, void *user, MPI_Datatype type, void *count, void *file,
                    MPI_Offset position, struct datarep *datarep)
 {
-    int err = MPI_SUCCESS;
+    union fortran_integer handle = fortran_integer_of(PMPI_Type_toint(type)), err = {.wide = MPI_SUCCESS};
 
-    function(user, &(int){PMPI_Type_toint(type)}, count, file, &position, &datarep->extra_state, &err);
-    return err;
+    function(user, &handle, count, file, &position, &datarep->extra_state, &err);
+    return fortran_integer_value(err);
 }
 
 #define CONVERSION(name, direction, count_type)                                                                \
     static int name(void *user, MPI_Datatype type, count_type count, void *file, MPI_Offset at, void *datarep) \
     {                                                                                                          \
-        return convert(((struct datarep *)datarep)->direction, user, type, &count, file, at, datarep);         \
+        void *given = PMPI_Fortran_is_wide ? (void *)&(MPI_Count){count} : &count;                             \
+        return convert(((struct datarep *)datarep)->direction, user, type, given, file, at, datarep);          \
     }
 
 CONVERSION(convert_read, read, int)
@@ -148,10 +154,10 @@ CONVERSION(convert_write_large, write, MPI_Count)
 static int file_extent(MPI_Datatype type, MPI_Aint *extent, void *context)
 {
     struct datarep *datarep = context;
-    int err = MPI_SUCCESS;
+    union fortran_integer handle = fortran_integer_of(PMPI_Type_toint(type)), err = {.wide = MPI_SUCCESS};
 
-    datarep->extent(&(int){PMPI_Type_toint(type)}, extent, &datarep->extra_state, &err);
-    return err;
+    datarep->extent(&handle, extent, &datarep->extra_state, &err);
+    return fortran_integer_value(err);
 }
 
 static conversion_function *conversion_of(fortran_function *function)

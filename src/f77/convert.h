@@ -1,4 +1,5 @@
-/* Converts arguments between Fortran and C. Integers, LOGICALs and statuses are alike in both, and need nothing. */
+/* Converts arguments between Fortran and C. Integers, LOGICALs and statuses are alike in both, and need nothing:
+ * those of 8 bytes have been narrowed by now (wide.h). */
 #pragma once
 
 #include "api/fortran.h"

@@ -2,6 +2,9 @@
  * profiler may define its own. */
 #pragma once
 
+/* For a function that other files of its library call. */
+#define INTERNAL __attribute__((visibility("hidden")))
+
 #define ALIAS(function, identifier, symbol) \
     extern __typeof__(function) identifier __asm__(symbol) __attribute__((weak, alias(#function)));
 

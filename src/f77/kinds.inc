@@ -1,4 +1,4 @@
-integer, parameter :: MPI_INTEGER_KIND=kind(0)
+@INTEGER_KIND@
 integer, parameter :: MPI_ADDRESS_KIND=selected_int_kind(18)
 integer, parameter :: MPI_COUNT_KIND=selected_int_kind(18)
 integer, parameter :: MPI_OFFSET_KIND=selected_int_kind(18)

@@ -7,4 +7,4 @@ common /weft_sentinels/ MPI_BUFFER_AUTOMATIC, MPI_ERRCODES_IGNORE
 common /weft_sentinels/ MPI_UNWEIGHTED, MPI_WEIGHTS_EMPTY
 common /weft_sentinels/ MPI_STATUS_IGNORE, MPI_STATUSES_IGNORE
 common /weft_sentinels/ MPI_ARGV_NULL, MPI_ARGVS_NULL
-bind(c, name='PMPI_Fortran_sentinels') :: /weft_sentinels/
+bind(c, name='PMPI_Fortran_@WIDE@sentinels') :: /weft_sentinels/

@@ -16,19 +16,30 @@ static void add_step(struct fortran_section *section, struct fortran_step step)
     section->bytes *= step.count;
 }
 
+static struct fortran_step step_of(const struct descriptor *array, int i)
+{
+    const struct flang_descriptor *flang = descriptor_of_flang(array);
+
+    if (flang) return (struct fortran_step){flang->dimensions[i].count, flang->dimensions[i].stride_bytes};
+
+    const struct dimension *dimension = &array->dimensions[i];
+    return (struct fortran_step){dimension->upper - dimension->lower + 1, dimension->stride * array->span};
+}
+
 /* Describes the array if it has gaps, or is not in order, and says whether that is so. */
 static bool has_gaps(const struct descriptor *array, struct fortran_section *section)
 {
+    const struct flang_descriptor *flang = descriptor_of_flang(array);
+
     if (descriptor_is_plain(array) || !array->base) return false;
     section->base = array->base;
-    section->run = section->bytes = (MPI_Aint)array->element_bytes;
+    section->run = section->bytes = flang ? flang->element_bytes : (MPI_Aint)array->element_bytes;
     section->rank = 0;
-    for (int i = 0; i < array->rank; i++) {
-        const struct dimension *dimension = &array->dimensions[i];
-        MPI_Aint count = dimension->upper - dimension->lower + 1;
+    for (int i = 0; i < (flang ? flang->rank : array->rank); i++) {
+        struct fortran_step step = step_of(array, i);
 
-        if (count <= 0) return false; /* it is empty, or of assumed size */
-        if (count > 1) add_step(section, (struct fortran_step){count, dimension->stride * array->span});
+        if (step.count <= 0) return false; /* it is empty, or of assumed size */
+        if (step.count > 1) add_step(section, step);
     }
     return section->rank && section->bytes;
 }

@@ -18,9 +18,29 @@ struct descriptor {
     } dimensions[];
 };
 
+/* How flang passes it. `base` is in the same place. */
+struct flang_descriptor {
+    void *base;
+    ptrdiff_t element_bytes;
+    int version;
+    unsigned char rank, type, attribute, extra;
+    struct flang_dimension {
+        ptrdiff_t lower, count, stride_bytes;
+    } dimensions[];
+};
+
+/* Its version and type, of which neither is 0, would make an element of terabytes. */
+static inline const struct flang_descriptor *descriptor_of_flang(const struct descriptor *array)
+{
+    return unlikely(array->element_bytes >> 40) ? (const void *)array : NULL;
+}
+
 /* A quick test that most contiguous buffers pass. */
 static inline bool descriptor_is_plain(const struct descriptor *array)
 {
+    const struct flang_descriptor *flang = descriptor_of_flang(array);
+
+    if (flang) return !flang->rank || (flang->rank == 1 && flang->dimensions[0].stride_bytes == flang->element_bytes);
     if (unlikely(array->rank != 1)) return array->rank == 0;
     return array->dimensions[0].stride * array->span == (ptrdiff_t)array->element_bytes;
 }

@@ -1,6 +1,7 @@
 #include "object/attribute.h"
 
 #include "base/error.h"
+#include "base/fortran_integer.h"
 #include "base/lock.h"
 #include "base/memory.h"
 #include "base/slots.h"
@@ -30,8 +31,8 @@ struct attribute {
 /* The callbacks of all three kinds of owner differ only in the type of the handle. */
 typedef int c_copy(void *owner, int keyval, void *extra_state, void *in, void *out, int *flag);
 typedef int c_delete(void *owner, int keyval, void *value, void *extra_state);
-typedef void fortran_copy(int *owner, int *keyval, void *extra_state, void *in, void *out, int *flag, int *err);
-typedef void fortran_delete(int *owner, int *keyval, void *value, void *extra_state, int *err);
+typedef void fortran_copy(void *owner, void *keyval, void *extra_state, void *in, void *out, void *flag, void *err);
+typedef void fortran_delete(void *owner, void *keyval, void *value, void *extra_state, void *err);
 
 static struct slots keyvals;
 
@@ -130,8 +131,10 @@ static int call_delete(struct object *owner, struct attribute *attribute)
     } else {
         union value in = value_from(callbacks.language, value);
         union value extra_state = value_from(callbacks.language, callbacks.extra_state);
-        int integer = object_handle_to_integer(handle);
-        UNLOCKED(((fortran_delete *)callbacks.delete)(&integer, &number, &in, &extra_state, &err));
+        union fortran_integer integer = fortran_integer_of(object_handle_to_integer(handle));
+        union fortran_integer key = fortran_integer_of(number), code = {.wide = MPI_SUCCESS};
+        UNLOCKED(((fortran_delete *)callbacks.delete)(&integer, &key, &in, &extra_state, &code));
+        err = fortran_integer_value(code);
     }
     return callback_error(err, "delete", attribute->keyval);
 }
@@ -151,8 +154,11 @@ static int call_copy(struct object *owner, struct attribute *original, struct at
     } else {
         union value in = value_from(callbacks.language, value);
         union value extra_state = value_from(callbacks.language, callbacks.extra_state);
-        int integer = object_handle_to_integer(handle);
-        UNLOCKED(((fortran_copy *)callbacks.copy)(&integer, &number, &extra_state, &in, &copy->value, wanted, &err));
+        union fortran_integer integer = fortran_integer_of(object_handle_to_integer(handle));
+        union fortran_integer key = fortran_integer_of(number), flag = {.wide = false}, code = {.wide = MPI_SUCCESS};
+        UNLOCKED(((fortran_copy *)callbacks.copy)(&integer, &key, &extra_state, &in, &copy->value, &flag, &code));
+        *wanted = fortran_integer_value(flag);
+        err = fortran_integer_value(code);
     }
     return callback_error(err, "copy", copy->keyval);
 }

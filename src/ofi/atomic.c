@@ -1,4 +1,5 @@
 /* MPI's operations and types as libfabric's atomics. */
+#include "base/fortran_integer.h"
 #include "base/memory.h"
 #include "ofi/fabric.h"
 
@@ -58,6 +59,7 @@ static bool translate_type(MPI_Datatype type, enum fi_datatype *translated)
         {FI_UINT8, {MPI_UNSIGNED_CHAR, MPI_UINT8_T, MPI_BYTE}},
     };
 
+    if (type == MPI_INTEGER && PMPI_Fortran_is_wide) type = MPI_INTEGER8;
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         *translated = types[i].translated;
         for (const MPI_Datatype *candidate = types[i].types; *candidate; candidate++)

@@ -32,12 +32,19 @@ static void *flush_c(void *unused)
     return NULL;
 }
 
+/* flang links its runtime into the program, which exports this because it is named here. Zeros are a default handler.
+ */
+extern void
+flang_flush_all(void *handler) __asm__("_ZN7Fortran7runtime2io16ExternalFileUnit8FlushAllERNS1_14IoErrorHandlerE")
+    __attribute__((weak));
+
 static void *flush_fortran(void *unused)
 {
     void *library = dlopen("libgfortran.so.5", RTLD_LAZY | RTLD_NOLOAD);
     void (*flush_unit)(const int *) = library ? (void (*)(const int *))dlsym(library, "_gfortran_flush_i4") : NULL;
 
     if (flush_unit) flush_unit(NULL); /* all of them */
+    if (flang_flush_all) flang_flush_all((void *[32]){NULL});
     return NULL;
 }
 

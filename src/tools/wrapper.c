@@ -9,14 +9,15 @@
 #include <string.h>
 
 static const struct language {
-    const char *names, *compiler, *override_options, *flags, *libraries;
+    const char *names, *compiler, *override_options, *flags;
+    const char *bindings; /* its library over libmpi_abi, if it has one */
     const char *setting_name;
     char *const *setting;
 } languages[] = {
-    {"mpicc", WEFT_C_COMPILER, "cc", "", "-lmpi_abi", "WEFT_CC", &settings.cc},
-    {"mpicxx|mpic++", WEFT_CXX_COMPILER, "cxx", "", "-lmpi_abi", "WEFT_CXX", &settings.cxx},
-    {"mpifort|mpif90|mpif77", WEFT_FORTRAN_COMPILER, "fc|f90|f77", WEFT_FORTRAN_FLAGS, "-lmpi_fortran -lmpi_abi",
-     "WEFT_FC", &settings.fc},
+    {"mpicc", WEFT_C_COMPILER, "cc", "", NULL, "WEFT_CC", &settings.cc},
+    {"mpicxx|mpic++", WEFT_CXX_COMPILER, "cxx", "", NULL, "WEFT_CXX", &settings.cxx},
+    {"mpifort|mpif90|mpif77", WEFT_FORTRAN_COMPILER, "fc|f90|f77", WEFT_FORTRAN_FLAGS, "mpi_fortran", "WEFT_FC",
+     &settings.fc},
 };
 
 /* The parts of the command, of which a question such as -showme:link picks some. */
@@ -35,6 +36,10 @@ static const struct question {
 
 static const char *headers, *libraries; /* their folders */
 
+/* Fortran with 8-byte INTEGERs has a library, an mpif.h and modules of its own. */
+#define WIDE_HEADERS "%s/weft_i8"
+static bool is_wide;
+
 struct invocation {
     const struct language *language;
     const char *compiler;
@@ -50,16 +55,28 @@ static const struct language *language_called(const char *name)
     return NULL;
 }
 
+/* The last word on it counts, as for the compiler. */
+static void note_width(char **words)
+{
+    for (; *words; words++)
+        if (!strcmp(*words, "-fdefault-integer-8") || !strcmp(*words, "-fno-default-integer-8"))
+            is_wide = !strstr(*words, "-fno-");
+}
+
 static void answer_plain_question(const char *option, const struct language *language)
 {
     if (!strcmp(option, "showme:version"))
         printf("Weft %s\n", WEFT_VERSION);
+    else if (!strcmp(option, "showme:incdirs") && is_wide)
+        printf(WIDE_HEADERS " %s\n", headers, headers);
     else if (!strcmp(option, "showme:incdirs"))
         puts(headers);
     else if (!strcmp(option, "showme:libdirs"))
         puts(libraries);
+    else if (!strcmp(option, "showme:libs") && language->bindings)
+        printf("%s%s mpi_abi\n", language->bindings, is_wide ? "_i8" : "");
     else if (!strcmp(option, "showme:libs"))
-        puts(strstr(language->libraries, "fortran") ? "mpi_fortran mpi_abi" : "mpi_abi");
+        puts("mpi_abi");
     else
         return;
     tool_exit(EXIT_SUCCESS);
@@ -114,7 +131,8 @@ static void add_link_flags(struct words *command, const struct language *languag
     }
     /* Unlike a RUNPATH, an RPATH comes before LD_LIBRARY_PATH, where another MPI's libmpi_abi may be. */
     words_split(command, "-Wl,--disable-new-dtags " WEFT_SANITIZER_FLAGS, " ");
-    words_split(command, language->libraries, " ");
+    if (language->bindings) words_format(command, "-l%s%s", language->bindings, is_wide ? "_i8" : "");
+    words_add(command, "-lmpi_abi");
 }
 
 int main(int argc, char **argv)
@@ -130,6 +148,7 @@ int main(int argc, char **argv)
     libraries = installation_path(FOLDER_LIB);
     settings_load(); /* a bad setting for jobs does not stop a build */
     invocation.compiler = **language->setting ? *language->setting : language->compiler;
+    if (language->bindings) note_width(argv + 1);
     read_arguments(&invocation, argv + 1);
 
     /* Without an input, as in `mpicc -v`, a library would make the compiler try to link. */
@@ -138,6 +157,7 @@ int main(int argc, char **argv)
 
     if (parts & COMPILER) words_split(&command, invocation.compiler, " \t");
     if (parts & COMPILER && !command.count) tool_refuse("the compiler's name is empty");
+    if (parts & COMPILE_FLAGS && is_wide) words_format(&command, "-I" WIDE_HEADERS, headers);
     if (parts & COMPILE_FLAGS) words_format(&command, "-I%s", headers);
     if (parts & COMPILE_FLAGS) words_split(&command, language->flags, " ");
     if (parts & ARGUMENTS) words_add_all(&command, invocation.arguments.items);

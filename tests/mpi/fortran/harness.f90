@@ -2,8 +2,9 @@
 module harness
   implicit none
   private
-  public :: rank, ranks, next, previous, begin_tests, end_tests, expect, expect_class
+  public :: rank, ranks, next, previous, integer_bytes, begin_tests, end_tests, expect, expect_class
 
+  integer, parameter :: integer_bytes = storage_size(0) / 8
   integer, protected :: rank, ranks, next, previous
 
 contains

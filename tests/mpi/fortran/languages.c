@@ -2,6 +2,7 @@
 #include <mpi.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 int c_calls;
 
@@ -23,14 +24,18 @@ int MPI_Comm_set_attr(MPI_Comm comm, int keyval, void *value)
     return PMPI_Comm_set_attr(comm, keyval, value);
 }
 
-void MPI_COMM_SIZE(MPI_Fint *comm, MPI_Fint *size, MPI_Fint *ierror);
+#ifndef INTEGER
+#define INTEGER MPI_Fint
+#endif
+
+void MPI_COMM_SIZE(INTEGER *comm, INTEGER *size, INTEGER *ierror);
 
 int size_in_capitals(void)
 {
-    MPI_Fint size = 0;
+    INTEGER size = 0;
 
-    MPI_COMM_SIZE(&(MPI_Fint){MPI_Comm_c2f(MPI_COMM_WORLD)}, &size, &(MPI_Fint){0});
-    return size;
+    MPI_COMM_SIZE(&(INTEGER){MPI_Comm_c2f(MPI_COMM_WORLD)}, &size, &(INTEGER){0});
+    return (int)size;
 }
 
 bool are_ignored(MPI_Fint *status, MPI_Fint *statuses)

@@ -8,9 +8,9 @@ end module
 
 module in_c
   use, intrinsic :: iso_c_binding
-  use mpi_f08, only: MPI_Request, MPI_Status
+  use mpi_f08, only: MPI_Status
   implicit none
-  private :: MPI_Request, MPI_Status
+  private :: MPI_Status
 
   interface
     integer(c_int) function size_in_capitals() bind(c)
@@ -18,7 +18,7 @@ module in_c
     end function
     logical(c_bool) function are_ignored(status, statuses) bind(c)
       import
-      integer(c_int) :: status(*), statuses(*)
+      integer :: status(*), statuses(*)
     end function
     logical(c_bool) function are_ignored_in_f08(status, statuses) bind(c)
       import
@@ -42,7 +42,7 @@ module in_c
     end function
     subroutine wait_in_c(request) bind(c)
       import
-      type(MPI_Request) :: request
+      integer(c_int) :: request
     end subroutine
   end interface
 end module
@@ -108,10 +108,13 @@ contains
     use mpi
     integer(MPI_ADDRESS_KIND) :: value, pointer
     integer :: status(MPI_STATUS_SIZE), got(3), key, items, ierror
+    integer(c_int) :: in_c_width(MPI_STATUS_SIZE)
     logical :: flag
 
     call MPI_Sendrecv([1, 2, 3], 3, MPI_INTEGER, next, 4, got, 3, MPI_INTEGER, previous, 4, MPI_COMM_WORLD, status, ierror)
-    call double_status(status)
+    in_c_width = int(status, c_int)
+    call double_status(in_c_width)
+    status = in_c_width
     call MPI_Get_count(status, MPI_INTEGER, items, ierror)
     call expect(items == 6 .and. status(MPI_TAG) == 8 .and. status(MPI_SOURCE) == previous, 'a status in C')
 
@@ -120,12 +123,12 @@ contains
     c_calls = 0
     call MPI_Comm_set_attr(MPI_COMM_SELF, key, value, ierror)
     call expect_calls(1, 0, 'a profiler in C sees an attribute being set')
-    call expect(read_address_attribute(MPI_COMM_SELF, key) == value, 'C gets a pointer to an address')
+    call expect(read_address_attribute(int(MPI_COMM_SELF, c_int), int(key, c_int)) == value, 'C gets a pointer to an address')
     call MPI_Attr_put(MPI_COMM_SELF, key, -7, ierror)
-    call expect(read_integer_attribute(MPI_COMM_SELF, key) == -7, 'C gets a pointer to an integer')
+    call expect(read_integer_attribute(int(MPI_COMM_SELF, c_int), int(key, c_int)) == -7, 'C gets a pointer to an integer')
     call MPI_Comm_get_attr(MPI_COMM_SELF, key, value, flag, ierror)
     call expect(value == -7, 'an integer is widened with its sign')
-    pointer = write_pointer_attribute(MPI_COMM_SELF, key)
+    pointer = write_pointer_attribute(int(MPI_COMM_SELF, c_int), int(key, c_int))
     call MPI_Comm_get_attr(MPI_COMM_SELF, key, value, flag, ierror)
     call expect(value == pointer, 'Fortran gets a pointer as an integer')
     call MPI_Comm_free_keyval(key, ierror)
@@ -135,6 +138,7 @@ contains
     use mpi_f08
     integer, asynchronous :: values(4)
     type(MPI_Request) :: request
+    integer(c_int) :: handle
     integer :: members
 
     c_calls = 0
@@ -146,7 +150,9 @@ contains
     call expect(logical(are_ignored_in_f08(MPI_STATUS_IGNORE, MPI_STATUSES_IGNORE)), 'C knows those of mpi_f08')
     if (.not. MPI_SUBARRAYS_SUPPORTED) return
     call MPI_Ibcast(values(2::2), 2, MPI_INTEGER, 1, MPI_COMM_WORLD, request)
-    call wait_in_c(request)
+    handle = int(request%MPI_VAL, c_int)
+    call wait_in_c(handle)
+    request%MPI_VAL = handle
     call expect(all(values == [0, 1, 0, 1]) .and. request == MPI_REQUEST_NULL, 'C completes a request on a section')
   end subroutine
 

@@ -167,7 +167,7 @@ contains
 
     exposed = 100
     local = spread([1, 2, 3, 4], 1, 3)
-    call MPI_Win_create(exposed, 16_MPI_ADDRESS_KIND, 4, MPI_INFO_NULL, MPI_COMM_WORLD, window)
+    call MPI_Win_create(exposed, 4_MPI_ADDRESS_KIND * integer_bytes, 4, MPI_INFO_NULL, MPI_COMM_WORLD, window)
     call MPI_Win_fence(0, window)
     call MPI_Get_accumulate(local(1, :), 4, MPI_INTEGER, local(3, :), 4, MPI_INTEGER, next, 0_MPI_ADDRESS_KIND, 4, &
                             MPI_INTEGER, MPI_SUM, window)
@@ -198,7 +198,7 @@ contains
     values = [1, 2, 3, 4, 5, 6]
     packed = 0
     position = 0
-    call MPI_Pack(values(6:1:-2), 3, MPI_INTEGER, packed(::2), 12, position, MPI_COMM_SELF)
+    call MPI_Pack(values(6:1:-2), 3, MPI_INTEGER, packed(::2), 3 * integer_bytes, position, MPI_COMM_SELF)
     call expect(all(packed == [6, 0, 4, 0, 2, 0]), 'packing between sections')
   end subroutine
 

@@ -158,13 +158,13 @@ contains
 
   subroutine arrays_of_types()
     integer :: values(ranks), ones(ranks), places(ranks), types(ranks), unused(1), graph, got(2), request, i
-    integer(MPI_ADDRESS_KIND), parameter :: offsets(2) = [0, 4]
+    integer(MPI_ADDRESS_KIND), parameter :: offsets(2) = [0, integer_bytes]
     integer :: in_degree, out_degree
     logical :: weighted
 
     values = [(10 * rank + i, i=0, ranks - 1)]
     ones = 1
-    places = [(4 * i, i=0, ranks - 1)]
+    places = [(integer_bytes * i, i=0, ranks - 1)]
     types = MPI_INTEGER
     call MPI_Alltoallw(MPI_IN_PLACE, unused, unused, unused, values, ones, places, types, MPI_COMM_WORLD, ierror)
     call expect(all(values == [(10 * i + rank, i=0, ranks - 1)]), 'alltoallw in place')
@@ -214,15 +214,15 @@ contains
     type(c_ptr) :: pointer
     logical :: flag
 
-    call MPI_Win_allocate(40_MPI_ADDRESS_KIND, 4, MPI_INFO_NULL, MPI_COMM_WORLD, pointer, window, ierror)
+    call MPI_Win_allocate(80_MPI_ADDRESS_KIND, 4, MPI_INFO_NULL, MPI_COMM_WORLD, pointer, window, ierror)
     call c_f_pointer(pointer, cells, [10])
     call MPI_Get_address(cells(3), address, ierror)
     call MPI_Win_get_attr(window, MPI_WIN_BASE, base, flag, ierror)
-    call expect(MPI_Aint_diff(address, base) == 8, 'a C_PTR, and the base as an attribute')
+    call expect(MPI_Aint_diff(address, base) == 2 * integer_bytes, 'a C_PTR, and the base as an attribute')
     call MPI_Win_get_attr(window, MPI_WIN_SIZE, base, flag, ierror)
-    call expect(base == 40, 'a predefined attribute is its value')
+    call expect(base == 80, 'a predefined attribute is its value')
     call MPI_Win_free(window, ierror)
-    call MPI_Alloc_mem(40_MPI_ADDRESS_KIND, MPI_INFO_NULL, address, ierror)
+    call MPI_Alloc_mem(80_MPI_ADDRESS_KIND, MPI_INFO_NULL, address, ierror)
     call c_f_pointer(transfer(address, pointer), cells, [10])
     cells = 0
     call MPI_Free_mem(cells, ierror)
@@ -233,6 +233,19 @@ contains
     address = 7
     call MPI_Buffer_detach(address, bytes, ierror)
     call expect(bytes == 2000 .and. address == 7, 'detaching writes no address')
+  end subroutine
+
+  ! The compiler copies a section with gaps in and out, and passes an element as it is.
+  subroutine parts_of_arrays(table)
+    integer :: table(:, :)
+
+    table = reshape([1, 2, 3, 4, 5, 6], shape(table))
+    call MPI_Sendrecv(table(1, :), 3, MPI_INTEGER, 0, 0, table(2, :), 3, MPI_INTEGER, 0, 0, MPI_COMM_SELF, &
+                      MPI_STATUS_IGNORE, ierror)
+    call expect(all(table(2, :) == [1, 3, 5]) .and. all(table(1, :) == [1, 3, 5]), 'sections in a blocking call')
+    call MPI_Sendrecv(table(1, 3), 2, MPI_INTEGER, 0, 0, table(1, 1), 2, MPI_INTEGER, 0, 0, MPI_COMM_SELF, &
+                      MPI_STATUS_IGNORE, ierror)
+    call expect(all(table(:, 1) == 5), 'elements that begin buffers')
   end subroutine
 
   subroutine kinds()
@@ -271,6 +284,8 @@ end module
 
 program use_mpi
   use mpi_cases
+  integer :: table(2, 3)
+
   call begin_tests()
   call arrays_of_requests()
   call integers_are_reused()
@@ -281,6 +296,7 @@ program use_mpi
   call arrays_of_types()
   call logicals_and_ranges()
   call memory()
+  call parts_of_arrays(table)
   call kinds()
   call failures_leave_results()
   call end_tests()

@@ -50,15 +50,16 @@ contains
   subroutine large_counts()
     integer(big) :: bytes, integers, addresses, counts, types, contents(1)
     integer(address) :: no_addresses(1)
-    integer :: small, combiner, no_integers(1), gathered(ranks), sums(2), i
+    integer :: small, combiner, no_integers(1), gathered(ranks), sums(2), i, ierror
     type(MPI_Datatype) :: huge_type, old(1)
     type(MPI_Op) :: op
 
     call MPI_Type_contiguous(2_big**33, MPI_INTEGER, huge_type)
     call MPI_Type_size(huge_type, bytes)
     call MPI_Type_size(huge_type, small)
-    call expect(bytes == 2_big**35 .and. small == MPI_UNDEFINED, 'sizes of both widths')
-    call MPI_Type_get_envelope(huge_type, integers, addresses, counts, types, combiner)
+    call expect(bytes == 2_big**33 * integer_bytes, 'a large size')
+    call expect(small == merge(bytes, int(MPI_UNDEFINED, big), bytes <= huge(small)), 'a size in a default INTEGER')
+    call MPI_Type_get_envelope(huge_type, integers, addresses, counts, types, combiner, ierror)
     call MPI_Type_get_contents(huge_type, integers, addresses, counts, types, no_integers, no_addresses, contents, old)
     call expect(contents(1) == 2_big**33 .and. old(1) == MPI_INTEGER, 'large contents')
     call MPI_Type_free(huge_type)

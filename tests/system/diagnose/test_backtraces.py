@@ -9,6 +9,7 @@ from stage import SceneTest, place, together
 
 CRASHES, FORTRAN = "system/diagnose/crashes", "system/diagnose/fortran_crashes"
 IS_SANITIZED = "WEFT_SANITIZE:STRING=address" in (BUILD / "CMakeCache.txt").read_text()
+IS_FLANG = "flang" in (BUILD / "CMakeCache.txt").read_text().partition("CMAKE_Fortran_COMPILER:")[2].partition("\n")[0]
 NO_SANITIZER = {"ASAN_OPTIONS": "handle_segv=0:detect_leaks=0"}
 SEGV, ABRT = 128 + signal.SIGSEGV, 128 + signal.SIGABRT
 
@@ -85,7 +86,7 @@ class Backtraces(SceneTest):
 
     def test_fortrans_runtime_speaks_once(self):
         text = self.crash(FORTRAN, "store").stderr
-        self.assertEqual(text.count("Program received signal SIGSEGV"), 1, text)
+        self.assertEqual(text.count("crashed with" if IS_FLANG else "Program received signal SIGSEGV"), 1, text)
         self.assertEqual(text.count(place("fortran_crashes", "store", "f90")), 1, text)
 
     def test_faults_that_are_not_the_librarys(self):

@@ -20,7 +20,7 @@ program recovering
   HANDLE(MPI_Group) :: failed
   HANDLE(MPI_Request) :: request
   integer :: rank, count, ierror
-  integer, volatile :: flag
+  integer :: flag
   logical :: revoked
 
   call MPI_Init(ierror)
@@ -42,6 +42,7 @@ program recovering
   flag = merge(12, 6, rank == 0)
   call MPIX_Comm_iagree(MPI_COMM_WORLD, flag, request, ierror)
   call MPI_Wait(request, MPI_STATUS_IGNORE, ierror)
+  call MPI_F_sync_reg(flag)
   if (ierror /= MPI_SUCCESS .or. flag /= 4) error stop 'iagree'
 
   call MPIX_Comm_shrink(MPI_COMM_WORLD, shrunk, ierror)

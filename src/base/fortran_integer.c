@@ -1,0 +1,3 @@
+#include "base/fortran_integer.h"
+
+bool PMPI_Fortran_is_wide;
