@@ -117,7 +117,7 @@ static void watch_links(struct fabric *fabric, int64_t now)
     }
 }
 
-/* Keep-alives take a quarter of the time-out to notice the silence. Of a provider that Weft does not know, it cannot be
+/* Keep-alives take the rest of the time-out to notice the silence. Of a provider that Weft does not know, it cannot be
  * said that it listens on TCP. */
 bool ofi_check_on(struct ofi_link *link)
 {
@@ -133,7 +133,9 @@ bool ofi_check_on(struct ofi_link *link)
     link->last_check = now;
     link->silence = answer == ANSWER_NONE ? link->silence + watched : 0;
     if (answer == ANSWER_REFUSED && *fabric->traits->name) link_lose(link, FI_ECONNREFUSED);
-    if (!settings.peer_timeout || link->silence < MAX(settings.peer_timeout / 4 * 3, SECOND)) return true;
+    if (!settings.peer_timeout ||
+        link->silence < MAX(settings.peer_timeout - settings.peer_timeout / LOOKS_PER_TIMEOUT, SECOND))
+        return true;
     link_lose(link, FI_ETIMEDOUT);
     return false;
 }

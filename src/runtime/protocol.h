@@ -17,6 +17,9 @@ enum presence { PRESENCE_NONE, PRESENCE_INSIDE, PRESENCE_MEETING, PRESENCE_LEFT 
 /* A directive of PMIx_Job_control: a file that mpiexec is to remove when the rank has ended. */
 #define KEY_REMOVE "weft.remove"
 
+/* What makes prterun let a job live when a rank dies, and tell it. A spawned job does not inherit it. */
+#define OPTIONS_TO_KEEP_GOING "recoverable,notifyerrors"
+
 /* The option with which a process that had no launcher starts mpiexec. */
 #define OPTION_ADOPT "adopt-parent"
 

@@ -4,7 +4,29 @@
 #include <stdlib.h>
 #include <string.h>
 
-int MPIX_Comm_revoke(MPI_Comm comm) __attribute__((weak));
+/* Not every installation has these. */
+int OMPI_Affinity_str(void) __attribute__((weak)), MPIX_Threadcomm_start(MPI_Comm comm) __attribute__((weak));
+#ifndef MPIX_ERR_REVOKED
+int MPIX_Comm_revoke(MPI_Comm comm), MPIX_Comm_shrink(MPI_Comm comm, MPI_Comm *shrunk);
+#endif
+#pragma weak MPIX_Comm_revoke
+#pragma weak MPIX_Comm_shrink
+
+/* The last rank dies. */
+static void recover(int rank, int size)
+{
+    MPI_Comm shrunk;
+
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    if (rank == size - 1) _Exit(9);
+
+    int death = MPI_Barrier(MPI_COMM_WORLD);
+    MPIX_Comm_shrink(MPI_COMM_WORLD, &shrunk);
+    MPI_Comm_size(shrunk, &size);
+    MPIX_Comm_revoke(shrunk);
+    printf("%d left, errors %d and %d\n", size, death, MPI_Barrier(shrunk));
+    MPI_Comm_free(&shrunk);
+}
 
 /* Each is right in the other ABI, or in Weft's. */
 static void pass_wrong_constants(void)
@@ -54,7 +76,9 @@ int play(const char *scene)
     MPI_Get_library_version(library, &length);
     if (!strcmp(scene, "deadlock")) MPI_Recv(NULL, 0, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     if (!strcmp(scene, "leak")) MPI_Comm_dup(MPI_COMM_WORLD, &copy);
-    if (!strcmp(scene, "extension")) MPIX_Comm_revoke(MPI_COMM_WORLD);
+    if (!strcmp(scene, "OMPI_Affinity_str")) OMPI_Affinity_str();
+    if (!strcmp(scene, "MPIX_Threadcomm_start")) MPIX_Threadcomm_start(MPI_COMM_WORLD);
+    if (!strcmp(scene, "recovery")) recover(rank, size);
     if (!strcmp(scene, "spawn")) spawn_or_join();
     if (!strcmp(scene, "abort")) MPI_Abort(MPI_COMM_WORLD, 17);
     if (!strcmp(scene, "constants")) pass_wrong_constants();

@@ -158,9 +158,14 @@ class Refusals(Programs):
         self.assertIn("Weft-cannot-replace-this-MPI", result.stderr)
 
     def test_an_extension(self):
-        for installation in (MPICH, OPENMPI):
-            result = self.mpiexec("-n", 3, program_for(installation), "extension", status=None)
-            self.assert_one_message(result, f"MPIX_Comm_revoke: this is an extension of {installation.title}")
+        for installation, name in ((MPICH, "MPIX_Threadcomm_start"), (OPENMPI, "OMPI_Affinity_str")):
+            result = self.mpiexec("-n", 3, program_for(installation), name, status=None)
+            self.assert_one_message(result, f"{name}: this is an extension of {installation.title}")
+
+    def test_recovery_has_the_abis_own_error_classes(self):
+        for installation, errors in ((MPICH, "101 and 103"), (OPENMPI, "75 and 77")):
+            result = self.mpiexec("--keep-going", "-n", 3, program_for(installation), "recovery", status=9)
+            self.assertEqual(result.stdout.count(f"2 left, errors {errors}\n"), 2, result.stdout)
 
     def test_too_many_callbacks(self):
         result = self.mpiexec("-n", 2, program_for(MPICH), "operations", status=None)

@@ -8,6 +8,7 @@ import unittest
 from harness import ACTOR, BUILD, MPIEXEC, LaunchTest, column
 
 SSH = os.environ["CLUSTER_SSH"]
+SURVIVORS = BUILD / "tests/system/failures/survivors"
 SHOW_BINDING = ["sh", "-c", "echo $MPIEXEC_LOCAL_RANK $(grep Cpus_allowed_list /proc/self/status)"]
 
 
@@ -138,6 +139,12 @@ class Srun(Tasks, AnyLauncher, LaunchTest):
         result = self.command("srun", "--mpi=pmix", "-N2", "-n3", lives, "one_is_late_at_both_ends", env=env)
         self.assertEqual(result.stdout, "finished\n" * 3)
 
+    def test_ranks_find_deaths_by_themselves_and_recover(self):
+        result = self.launch(
+            "--keep-going", "--map-by", "node", "-n", 4, SURVIVORS, "wildcards", "agreeing", status=137
+        )
+        self.assertEqual(result.stdout, "survived\n" * 2, result.stderr)
+
     def test_without_pmix_it_is_refused(self):
         result = self.command("srun", "-N2", "-n4", ACTOR, status=None)
         self.assertNotEqual(result.returncode, 0)
@@ -179,6 +186,22 @@ class Prterun(Tasks, AnyLauncher, LaunchTest):
     def test_children_that_never_come_are_an_error(self):
         result = self.launch("-n", 2, ACTOR, "spawn", "true", env={"WEFT_CONNECT_TIMEOUT": "200ms"})
         self.assertRegex(result.stdout, "MPI_ERR_SPAWN.*did not call MPI_Init within 0.2 s")
+
+    def test_survivors_spawn_replacements_that_survive_too(self):
+        result = self.launch("--keep-going", "-n", 3, SURVIVORS, "replacing", status=None)
+        self.assertEqual(result.stdout, "survived\n" * 3, result.stderr)
+
+    def test_a_node_that_vanishes_counts_as_dead(self):
+        env = {"WEFT_PEER_TIMEOUT": "1s"}
+        job = self.start(*self.hand_over, "--timeout", 60, "--keep-going", "-n", 3, SURVIVORS, "vanishing", env=env)
+        self.assertEqual(job.stdout.readline(), "ready\n")
+        self.command("ip", "link", "set", "v2", "down")
+        try:
+            self.assertEqual(job.stdout.readline() + job.stdout.readline(), "survived\n" * 2)
+        finally:
+            self.command("ip", "link", "set", "v2", "up")
+            self.end_own_processes()
+            self.finish(job, None)
 
     def test_survivors_get_an_error(self):
         result = self.launch("--keep-going", "-n", 4, ACTOR, "survive", 1, status=None)

@@ -1,6 +1,7 @@
 /* Asking the launcher for more processes. */
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/settings.h"
 #include "runtime/dynamic.h"
 #include "runtime/pmix/client.h"
 #include "runtime/program.h"
@@ -85,6 +86,7 @@ static void forget(const pmix_nspace_t children)
 
 int runtime_spawn(const struct spawn_command *commands, int count, const char *inheritance)
 {
+    pmix_info_t survival = {.key = PMIX_RUNTIME_OPTIONS, .value = {PMIX_STRING, .data.string = OPTIONS_TO_KEEP_GOING}};
     pmix_app_t *apps;
     pmix_nspace_t children;
     int err = MPI_SUCCESS;
@@ -93,7 +95,7 @@ int runtime_spawn(const struct spawn_command *commands, int count, const char *i
     for (int i = 0; i < count && !err; i++) err = describe(&commands[i], inheritance, &apps[i]);
     if (!err && membership.launcher == &launcher_of_pmi) err = explain(PMIX_ERR_NOT_SUPPORTED, NULL);
     if (!err && !client.launched) err = own_launcher_start();
-    if (!err) err = explain(PMIx_Spawn(NULL, 0, apps, count, children), commands[0].program);
+    if (!err) err = explain(PMIx_Spawn(&survival, settings.keep_going, apps, count, children), commands[0].program);
     if (!err) forget(children);
     PMIX_APP_FREE(apps, (size_t)count);
     return err;

@@ -1,4 +1,5 @@
 /* A job as a command of PRRTE's prterun. */
+#include "runtime/protocol.h"
 #include "tools/mpiexec/handover.h"
 #include "tools/mpiexec/task.h"
 
@@ -85,7 +86,7 @@ void prterun_add_command(struct words *command)
     add_mapping(command);
     if (plan.keep_going || plan.waits_for_tool) {
         words_add(command, "--runtime-options");
-        words_format(command, "%s%s%s", plan.keep_going ? "recoverable,notifyerrors" : "",
+        words_format(command, "%s%s%s", plan.keep_going ? OPTIONS_TO_KEEP_GOING : "",
                      plan.keep_going && plan.waits_for_tool ? "," : "", plan.waits_for_tool ? "stop-in-init" : "");
     }
     if (plan.tag_output) ADD(command, "--output", "tag");

@@ -35,13 +35,12 @@ static void add_resources(struct words *command)
 }
 
 /* srun's own variable may choose among those that Weft speaks. Inside a step it says what that step used.
- * Slurm's PMIx plugin kills the step when a task dies. */
+ * Slurm's PMIx plugin kills the step at any error that PMIx reports to it, which may be the death of a task. */
 static const char *interface(void)
 {
     const char *chosen = getenv("SLURM_MPI_TYPE");
 
-    if (plan.keep_going) return "pmi2";
-    return chosen && !strncmp(chosen, "pmi", strlen("pmi")) ? chosen : "pmix";
+    return chosen && !strncmp(chosen, "pmi", strlen("pmi")) ? chosen : plan.keep_going ? "pmi2" : "pmix";
 }
 
 void srun_add_command(struct words *command)

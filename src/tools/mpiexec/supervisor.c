@@ -57,10 +57,12 @@ static void judge_ending(struct rank *rank, int how)
     check_attendance(job);
 
     if (!has_failed || (rank->stage == AFTER_MPI && WIFEXITED(how))) return; /* nobody depends on it any more */
-    if (!plan.keep_going)
+    if (!plan.keep_going) {
         kill_after(rank->stage == AFTER_MPI ? FAREWELL_GRACE : 0);
-    else if (rank->stage == INSIDE_MPI)
+    } else if (rank->stage == INSIDE_MPI && !kill_time) {
+        verdict_outlive();
         server_announce(PMIX_ERR_PROC_ABORTED, rank);
+    }
 }
 
 static bool asks_for_other_host(const pmix_app_t *app)

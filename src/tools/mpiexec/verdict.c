@@ -23,7 +23,7 @@
 enum failure { COMPLAINED, GAVE_UP, WAS_KILLED };
 
 static struct verdict {
-    bool is_reached;
+    bool is_reached, is_outlived;
     enum failure failure;
     int status;
     char *message;
@@ -61,19 +61,38 @@ static void blame(const struct rank *rank, enum failure failure, int status, cha
         return;
     }
     free(verdict.message);
-    verdict = (struct verdict){true, failure, status, message, rank ? rank->number : -1, rank ? rank->job->number : 0};
+    verdict =
+        (struct verdict){true, false, failure, status, message, rank ? rank->number : -1, rank ? rank->job->number : 0};
     if (!is_first || failure == WAS_KILLED) return;
     for (struct rank *other = NULL; (other = jobs_next_running(other));) suspect_if_ending(other);
 }
 
+void verdict_outlive(void)
+{
+    verdict.is_outlived = true;
+}
+
+/* What ends the job takes the place of a death that it had outlived, and mentions that. */
+static char *supersede(char *message)
+{
+    if (!verdict.is_outlived) return message;
+
+    char *both = message ? memory_format("%s\nThe job had gone on without rank %d: %.*s.", message, verdict.rank,
+                                         (int)strcspn(verdict.message, "\n"), verdict.message)
+                         : NULL;
+    verdict.is_reached = verdict.is_outlived = false;
+    free(message);
+    return both;
+}
+
 void verdict_blame_job(int status, char *message)
 {
-    blame(NULL, WAS_KILLED, status, message);
+    blame(NULL, WAS_KILLED, status, supersede(message));
 }
 
 void verdict_blame_rank(const struct rank *rank, int status, char *message)
 {
-    blame(rank, COMPLAINED, status, message);
+    blame(rank, COMPLAINED, status, supersede(message));
 }
 
 static char *tell_of_signal(const char *before, int number, const char *after)

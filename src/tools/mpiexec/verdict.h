@@ -15,6 +15,9 @@ void verdict_blame_signal(int signal_number);
 /* For when mpiexec could not write the ranks' output. */
 void verdict_blame_output(int reason);
 
+/* Says that the job goes on after the death that is blamed. */
+void verdict_outlive(void);
+
 bool verdict_is_reached(void);
 
 /* Until when to wait for ranks that may yet take the blame. It is 0 if there are none. */

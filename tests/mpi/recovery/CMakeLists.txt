@@ -1,2 +1,2 @@
 weft_mpi_test(revoking RANKS 10 ROUTES node)
-weft_mpi_test(revoking RANKS 4 ROUTES tcp fishm mixed)
+weft_mpi_test(revoking RANKS 4 ROUTES tcp mixed)

@@ -52,14 +52,14 @@ static int by_long_allreduce(long own, long *sum)
 
 static int round_the_ring(long own, long *sum)
 {
-    int err = MPI_SUCCESS;
+    int err = MPI_SUCCESS, count = size > 16 ? 2 : LONG;
 
     *sum = own;
     for (int hop = 1; hop < size && !err; hop++) {
-        vector[0] = vector[LONG - 1] = own;
-        err = MPI_Sendrecv(vector, LONG, MPI_LONG, (rank + 1) % size, 0, other_vector, LONG, MPI_LONG,
+        vector[0] = vector[count - 1] = own;
+        err = MPI_Sendrecv(vector, count, MPI_LONG, (rank + 1) % size, 0, other_vector, count, MPI_LONG,
                            (rank + size - 1) % size, 0, comm, MPI_STATUS_IGNORE);
-        if (!err) EXPECT_EQUAL(other_vector[0], other_vector[LONG - 1]);
+        if (!err) EXPECT_EQUAL(other_vector[0], other_vector[count - 1]);
         *sum += own = other_vector[0];
     }
     return err;

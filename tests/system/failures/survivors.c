@@ -147,6 +147,25 @@ static void two_groups(void)
     MPI_Comm_free(&half);
 }
 
+/* The test takes the victim's node off the network. */
+static void vanishing(void)
+{
+    if (rank != victim) MPI_Ssend(NULL, 0, MPI_INT, victim, 0, comm);
+    for (int other = 0; rank == victim && other < victim; other++)
+        MPI_Recv(NULL, 0, MPI_INT, other, 0, comm, MPI_STATUS_IGNORE);
+    if (rank == victim) pause();
+    MPI_Barrier(living);
+    if (!rank) puts("ready");
+    EXPECT_EQUAL(MPI_Recv(NULL, 0, MPI_INT, victim, 0, comm, MPI_STATUS_IGNORE), MPIX_ERR_PROC_FAILED);
+}
+
+static void giving_up(void)
+{
+    lose_last_rank_of(comm);
+    MPI_Barrier(comm);
+    MPI_Abort(comm, 5);
+}
+
 /* Parents and children both come here. The last child dies too. */
 static void work_together(MPI_Comm inter, bool is_child)
 {
@@ -181,8 +200,8 @@ static void replacing(void)
 
 static void play(const char *name)
 {
-    static const struct test_case scenes[] = {CASE(wildcards), CASE(agreeing), CASE(deserting), CASE(two_groups),
-                                              CASE(replacing)};
+    static const struct test_case scenes[] = {CASE(wildcards), CASE(agreeing),  CASE(deserting), CASE(two_groups),
+                                              CASE(vanishing), CASE(giving_up), CASE(replacing)};
     const struct test_case *scene = scenes;
     int relation;
 

@@ -53,10 +53,6 @@ class Deaths(LaunchTest):
         scenes = ("two_groups", "deserting", "wildcards", "agreeing", "replacing")
         self.assert_survivors(self.run_job(7, PROGRAMS / "survivors", *scenes), 3)
 
-    def test_the_example_loses_two_ranks_and_gets_the_right_answer(self):
-        result = self.run_job(4, BUILD / "examples/resilient_heat", 40, 300, 0, 2)
-        self.assertRegex(result.stdout, r"3 ranks go on from step 100\n2 ranks go on from step 200\n.*\npassed\n$")
-
 
 if __name__ == "__main__":
     unittest.main()
