@@ -316,7 +316,7 @@ void report_print(FILE *text, struct stance *stances, int count, int job_size, b
 {
     struct picture picture = {text, stances, count, job_size, is_stuck};
 
-    qsort(stances, count, sizeof *stances, by_rank);
+    if (count) qsort(stances, count, sizeof *stances, by_rank);
     if (is_stuck) print_cause(&picture);
     print_groups(&picture);
     print_near_misses(&picture);

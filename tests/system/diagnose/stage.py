@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import threading
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
@@ -20,6 +21,11 @@ def place(program, word, suffix="c"):
     lines = (SOURCE / f"tests/system/diagnose/{program}.{suffix}").read_text().splitlines()
     [number] = [number for number, line in enumerate(lines, 1) if f"@{word} " in line]
     return f"{program}.{suffix}:{number}"
+
+
+def pattern_of(phrase):
+    """In a phrase, `…` stands for any part of a line."""
+    return ".*".join(map(re.escape, phrase.split("…")))
 
 
 def together(function, items):
@@ -52,10 +58,30 @@ class SceneTest(LaunchTest):
         self.finish(process, 128 + signal.SIGTERM)
         return text
 
+    def signal_until(self, process, *phrases):
+        """Asks for reports until they have said all: in the first, a rank may not have got to its place, or be late."""
+        done = threading.Event()
+
+        def ask():
+            process.send_signal(signal.SIGUSR1)
+            while not done.wait(2):
+                process.send_signal(signal.SIGUSR1)
+
+        asker = threading.Thread(target=ask)
+        asker.start()
+        try:
+            text = ""
+            while not all(re.search(pattern_of(phrase), text) for phrase in phrases):
+                line = process.stderr.readline()
+                self.assertTrue(line, text)
+                text += line
+        finally:
+            done.set()
+            asker.join()
+
     def assert_says(self, text, *phrases):
-        """In a phrase, `…` stands for any part of a line."""
         for phrase in phrases:
-            self.assertRegex(text, ".*".join(map(re.escape, phrase.split("…"))))
+            self.assertRegex(text, pattern_of(phrase))
 
     def read_timeline(self, name):
         return json.loads((self.scratch / name).read_text(encoding="utf-8"))

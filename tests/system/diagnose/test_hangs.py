@@ -62,18 +62,14 @@ class Hangs(SceneTest):
     def test_stacks_outside_mpi_are_merged_and_undisturbed(self):
         process = self.begin(HANGS, "outside", env={"WEFT_REPORT_SIGNAL": "USR1"})
         self.assertEqual([process.stdout.readline() for _ in range(4)], ["ready\n"] * 4)
-        process.send_signal(signal.SIGUSR1)
-        text = self.read_until(process, "ranks 0-3: outside MPI")
-        print(file=process.stdin, flush=True)
-        text += process.stderr.read()
-        self.finish(process, 42)
-        self.assert_says(
-            text,
+        self.signal_until(
+            process,
             f"ranks 0-3: outside MPI, in\n    main at…\n    play_scene at…\n    outside {at('pastime')}\n",
             f"    ranks 1, 3: doze {at('doze')}\n      …sleep",
             f"    rank 0: read_a_line {at('read')}",
             f"    rank 2: spin {at('spin')}",
         )
+        self.finish(process, 42, stdin="\n")
 
 
 if __name__ == "__main__":

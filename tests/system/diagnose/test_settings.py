@@ -37,13 +37,14 @@ class Settings(SceneTest):
     def test_a_signal_shows_any_job(self):
         process = self.begin(HANGS, "mixture", env={"WEFT_REPORT_SIGNAL": "SIGUSR1"})
         self.assertEqual(process.stdout.readline(), "ready\n")
-        process.send_signal(signal.SIGUSR1)
-        self.assert_says(
-            self.interrupt_after(process, "pause"),
+        self.signal_until(
+            process,
             f"rank 1: running, now in MPI_Test at {place('hangs', 'test')}, waiting for tag 1 from rank 0",
             "ranks 2-3: MPI_Recv…tag 2 from rank 0",
             "rank 0: outside MPI",
         )
+        process.terminate()
+        self.finish(process, 128 + signal.SIGTERM)
 
     def test_a_signal_to_one_rank_is_enough(self):
         process = self.begin(HANGS, "signal_to_one", env={"WEFT_REPORT_SIGNAL": "usr2", "WEFT_DEADLOCK": "off"})
