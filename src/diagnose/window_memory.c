@@ -7,6 +7,9 @@
 #include "diagnose/races.h"
 #include "runtime/runtime.h"
 
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
+extern __attribute__((weak)) int __asan_address_is_poisoned(const volatile void *address);
+
 struct window_memory {
     struct step_taken creation;
     uintptr_t first, last;
@@ -65,6 +68,7 @@ static const char *find_fate(const struct window_memory *memory)
     /* This very call may have got the block from malloc. */
     uintptr_t own_block = (uintptr_t)current_call->checks.claims;
     if (!is_mapped(memory) || (memory->first <= own_block && own_block <= memory->last)) return "has been freed";
+    if (__asan_address_is_poisoned && __asan_address_is_poisoned((void *)memory->first)) return "has been freed";
     if (!memory->block || !heap_find_block(memory->first, &block)) return NULL;
     return block.is_free || block.start != memory->block ? "has been freed" : NULL;
 }

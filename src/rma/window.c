@@ -100,10 +100,10 @@ int window_create(struct comm *comm, int flavor, void *base, MPI_Aint size, MPI_
 
 int window_prepare_to_free(struct window *window)
 {
-    window_poll(window); /* a call may have failed for a death that the window has yet to hear of */
+    int err = first_error(epoch_check_none(window), epoch_check_unexposed(window));
 
-    int err = epoch_check_none(window);
-    if (!err) err = epoch_check_unexposed(window);
+    /* The program may know of a death before the window has been told. */
+    for (int rank = 0; err && !window->loss && rank < window->size; rank++) window_rank_lost(window, rank);
     return err && !window->loss ? err : attributes_delete_all(&window->holder.object, &window->holder.attributes);
 }
 

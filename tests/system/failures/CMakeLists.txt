@@ -15,7 +15,7 @@ endif()
 
 weft_scene_test(deaths node tcp mixed)
 
-foreach(program dead_holder dying_windows dying_files)
+foreach(program dead_holder dead_updater dying_windows dying_files)
     add_executable(${program} ${program}.c)
     target_link_libraries(${program} PRIVATE test_support)
 endforeach()

@@ -124,13 +124,14 @@ static bool shared(int round)
     return true;
 }
 
+static const struct scene scenes[] = {
+    {"opening", opening, true}, {"collectives", collectives, true},
+    {"ordered", ordered, true}, {"shared", shared, false},
+    {NULL, NULL, false},
+};
+
 int main(int argc, char **argv)
 {
-    static const struct scene scenes[] = {{"opening", opening, true},
-                                          {"collectives", collectives, true},
-                                          {"ordered", ordered, true},
-                                          {"shared", shared, false},
-                                          {NULL, NULL, false}};
     const struct scene *scene = begin(argc, argv, scenes);
 
     EXPECT(open_file());

@@ -29,10 +29,15 @@ class Deaths(LaunchTest):
         self.assertEqual([words[0] for words in lines], ["survived"] * (ranks - 1), result.stderr)
         return max(float(words[1]) for words in lines)
 
-    def test_a_lock_fails_only_where_the_dead_rank_held_it(self):
+    def assert_three_survive(self, program, death):
         launcher = (SOURCE / "tests/support/on-route", BUILD / "bin", ROUTE, 4, "--keep-going")
-        result = self.command(*launcher, BUILD / "tests/system/failures/dead_holder", status=128 + signal.SIGALRM)
+        result = self.command(*launcher, BUILD / "tests/system/failures" / program, status=128 + death)
         self.assertEqual(result.stdout.splitlines(), ["survived"] * 3, result.stderr)
+
+    def test_only_what_the_dead_rank_held_is_lost(self):
+        self.assert_three_survive("dead_holder", signal.SIGALRM)
+        if ROUTE != "tcp":  # where no rank updates another's memory itself
+            self.assert_three_survive("dead_updater", signal.SIGKILL)
 
     def test_calls_return_and_success_means_right_data(self):
         with ThreadPoolExecutor(JOBS_AT_ONCE) as pool:
