@@ -101,7 +101,7 @@ struct window_checks {
 
     uint64_t phase;
     uint64_t hearings_at_phase, hearings_at_fence;
-    bool is_at_barrier, has_fetched, was_exposed;
+    bool is_at_barrier, has_fetched, was_exposed, has_used_locks;
     int locked_first; /* in this phase: a rank, MPI_ANY_SOURCE for all, or MPI_PROC_NULL */
 
     struct accesses active, open, completed; /* the last two are those under locks */
@@ -171,12 +171,17 @@ const char *effects_advice(const struct effect *first, const struct effect *seco
 /* ---- window_roll_call.c: a fence that some ranks lack ---- */
 
 /* Collective. Gives the union of the ranks' flags, or ends the job if they are in different calls. */
-enum { ROLL_FENCE = 1, ROLL_FREE = 2, ROLL_BUSY = 4 /* the fence completes operations */ };
+enum {
+    ROLL_FENCE = 1,
+    ROLL_FREE = 2,
+    ROLL_BUSY = 4 /* the fence ends operations, or the freed window had some under locks */
+};
 unsigned window_roll_call(struct window *window, unsigned own);
 
 /* ---- window_memory.c: memory that has gone from under its window ---- */
 
-/* The caller frees it. The other two take NULL for memory that is not the program's. */
+/* The caller frees it. The others take NULL for memory that is not the program's. */
 struct window_memory *window_memory_note(const struct window *window, struct step_taken creation);
-void window_memory_check(struct window_memory *memory);
+void window_memory_look(struct window_memory *memory); /* early, before malloc gives a freed block to Weft */
+void window_memory_check(struct window_memory *memory, bool may_be_reached);
 bool window_memory_is_gone(const struct window_memory *memory);

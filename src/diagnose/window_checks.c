@@ -158,6 +158,8 @@ void window_checks_open(struct window *window)
     begin_phase(checks);
 }
 
+/* Many programs free the memory just before its window. That harms only a passive target, which cannot know that the
+ * others have finished. */
 int checked_free(struct window *window)
 {
     struct window_checks *checks = window->checks;
@@ -165,18 +167,20 @@ int checked_free(struct window *window)
     if (!window->loss) {
         end_phase(checks);
         logs_await_acknowledgements(checks);
-        window_roll_call(window, ROLL_FREE);
+
+        bool has_had_locks = window_roll_call(window, ROLL_FREE | (checks->has_used_locks ? ROLL_BUSY : 0)) & ROLL_BUSY;
+        window_memory_check(checks->memory, has_had_locks && !checks->was_exposed);
         target_judge(checks, LOG_LOCKS);
     }
     return window_free(window);
 }
 
-/* A target that has ended its own epochs knows that nobody reaches its memory, and a passive one cannot know. */
+/* Says of an epoch that is still open where the program last used it. */
 int checked_prepare_to_free(struct window *window)
 {
     const struct step_taken *step = &window->checks->last_step;
 
-    if (!window->checks->was_exposed) window_memory_check(window->checks->memory);
+    window_memory_look(window->checks->memory);
 
     int err = window_prepare_to_free(window);
     if (error_class_of(err) != MPI_ERR_RMA_SYNC || !step->call) return err;
@@ -202,6 +206,7 @@ static void log_under_lock(struct window_checks *checks, const struct operation 
     const struct target *target = operation->target;
 
     if (!checks->locked_step.call) checks->locked_step = checks->last_step;
+    checks->has_used_locks |= target != checks->window->self;
     checks->has_fetched |= operation->result.type != NULL;
     if (threads_share_library || target->hold == HOLD_EXCLUSIVE) return;
     log_operation(is_complete ? &checks->completed : &checks->open, operation, checks->last_step,
@@ -307,7 +312,7 @@ int checked_fence(struct window *window, int assertions)
     int err = window_check_fence(window, assertions);
 
     if (err) return err;
-    window_memory_check(checks->memory);
+    window_memory_check(checks->memory, true);
     origin_complete(window, NULL, current_call->name);
     if (checks->idle_fence.call && checks->locked_step.call && !(assertions & MPI_MODE_NOPRECEDE))
         report_lock_between_fences(checks);
@@ -334,7 +339,7 @@ int checked_post(struct window *window, const struct group *group, int assertion
 {
     struct window_checks *checks = window->checks;
 
-    window_memory_check(checks->memory);
+    window_memory_check(checks->memory, true);
     count_exchange();
     if (!window->exposed) exposure_begin(checks, this_step());
 
@@ -373,7 +378,7 @@ static void end_exposure(struct window_checks *checks)
 
 int checked_wait(struct window *window)
 {
-    window_memory_check(window->checks->memory);
+    window_memory_check(window->checks->memory, true);
 
     int err = window_wait(window);
     if (!err) end_exposure(window->checks);

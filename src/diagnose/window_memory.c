@@ -14,7 +14,9 @@ struct window_memory {
     struct step_taken creation;
     uintptr_t first, last;
     bool is_gone;
+    const char *fate;
     uintptr_t block; /* where its block of the heap begins, or 0 */
+    uintptr_t mark;  /* what free would write into that block, or 0 */
     uintptr_t stack; /* where its stack begins, or 0 */
 };
 
@@ -28,6 +30,20 @@ static struct span program_stack(void)
     for (int i = 0; count < FRAMES_SEARCHED && i < count; i++)
         if (frames[i].pc == site) return (struct span){(MPI_Aint)frames[i].sp, (MPI_Aint)frames[count - 1].sp};
     return (struct span){0};
+}
+
+/* glibc counts the small blocks in a thread's cache as in use, but puts one mark in the second word of each. */
+static uintptr_t second_word_of(uintptr_t block)
+{
+    return ((const volatile uintptr_t *)block)[1]; /* NOLINT(clang-analyzer-unix.Malloc) */
+}
+
+static uintptr_t mark_of_cached_blocks(void)
+{
+    volatile uintptr_t probe = (uintptr_t)memory_zeroed(2, sizeof probe);
+
+    free((void *)probe);
+    return second_word_of(probe);
 }
 
 static bool is_mapped(const struct window_memory *memory)
@@ -50,6 +66,8 @@ struct window_memory *window_memory_note(const struct window *window, struct ste
         memory.stack = stack.end;
     else if (!memory.is_gone && heap_find_block(memory.first, &block) && !block.is_free)
         memory.block = block.start;
+    if (memory.block) memory.mark = mark_of_cached_blocks();
+    if (memory.block && second_word_of(memory.block) == memory.mark) memory.mark = 0;
     return memory_duplicate(&memory, sizeof memory);
 }
 
@@ -70,19 +88,25 @@ static const char *find_fate(const struct window_memory *memory)
     if (!is_mapped(memory) || (memory->first <= own_block && own_block <= memory->last)) return "has been freed";
     if (__asan_address_is_poisoned && __asan_address_is_poisoned((void *)memory->first)) return "has been freed";
     if (!memory->block || !heap_find_block(memory->first, &block)) return NULL;
-    return block.is_free || block.start != memory->block ? "has been freed" : NULL;
+    if (block.is_free || block.start != memory->block) return "has been freed";
+    return memory->mark && second_word_of(block.start) == memory->mark ? "has been freed" : NULL;
 }
 
-void window_memory_check(struct window_memory *memory)
+void window_memory_look(struct window_memory *memory)
 {
-    const char *fate = memory && !memory->is_gone ? find_fate(memory) : NULL;
+    if (!memory || memory->is_gone) return;
+    memory->fate = find_fate(memory);
+    memory->is_gone = memory->fate;
+}
 
-    if (!fate) return;
-    memory->is_gone = true;
-    if (finding_is_new(FINDING_RACE, (uintptr_t)memory->creation.site))
+void window_memory_check(struct window_memory *memory, bool may_be_reached)
+{
+    window_memory_look(memory);
+    if (memory && memory->fate && (may_be_reached || memory->stack) &&
+        finding_is_new(FINDING_RACE, (uintptr_t)memory->creation.site))
         finding_report("the memory of a window %s, on rank %d\nIt was given to %s, and is gone before %s\n"
                        "Keep the memory until MPI_Win_free has returned.",
-                       fate, job.rank, finding_place(memory->creation.call, memory->creation.site),
+                       memory->fate, job.rank, finding_place(memory->creation.call, memory->creation.site),
                        finding_place(current_call->name, site_of_caller()));
 }
 

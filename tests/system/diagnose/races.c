@@ -297,8 +297,17 @@ static void losing_memory(void)
 
     void *block = malloc(40);
     MPI_Win_create(block, 40, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win); /* @block */
+    MPI_Win_lock_all(0, win);
+    if (rank == 0) PUT(words, 1, 0);
+    MPI_Win_unlock_all(win);
     free(block);
     MPI_Win_free(&win); /* @late */
+
+    block = malloc(200);
+    MPI_Win_create(block, 200, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win); /* @cached */
+    free(block);
+    MPI_Win_fence(0, win); /* @exposing */
+    MPI_Win_free(&win);
 }
 
 int main(int argc, char **argv)

@@ -56,7 +56,8 @@ class Races(SceneTest):
 
     def test_memory_that_has_gone(self):
         returned = "on the stack of a function that has returned\n…MPI_Win_create at @local"
-        self.check("losing_memory", returned, "has been freed\n…MPI_Win_create at @block…before MPI_Win_free at @late")
+        freed = "has been freed\n…MPI_Win_create at @block…before MPI_Win_free at @late"
+        self.check("losing_memory", returned, freed, "MPI_Win_create at @cached…before MPI_Win_fence at @exposing")
 
 
 if __name__ == "__main__":
