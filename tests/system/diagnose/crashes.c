@@ -175,29 +175,21 @@ static void handler_after(void)
     touch_page();
 }
 
+#define PLAY(name, scenes) play_scene(name, scenes, sizeof(scenes) / sizeof *(scenes))
+
+static const struct scene errors[] = {
+    SCENE(bad_rank),  THREADED_SCENE(small_stack), SCENE(truncation), SCENE(late),
+    SCENE(giving_up), SCENE(other_count),          SCENE(other_call), SCENE(other_call_later)};
+
+static const struct scene crashes[] = {SCENE(all_alike), SCENE(overflow),    SCENE(wild_call),    SCENE(bad_buffer),
+                                       SCENE(abortion),  SCENE(ruined_heap), SCENE(ruined_stack), SCENE(in_threads)};
+
+static const struct scene harmless[] = {
+    SCENE(in_a_child), SCENE(handler_after), {"handler_before", touch_page, MPI_THREAD_SINGLE}};
+
 int main(int argc, char **argv)
 {
-    static const struct scene scenes[] = {SCENE(bad_rank),
-                                          THREADED_SCENE(small_stack),
-                                          SCENE(truncation),
-                                          SCENE(late),
-                                          SCENE(giving_up),
-                                          SCENE(other_count),
-                                          SCENE(other_call),
-                                          SCENE(other_call_later),
-                                          SCENE(all_alike),
-                                          SCENE(overflow),
-                                          SCENE(wild_call),
-                                          SCENE(bad_buffer),
-                                          SCENE(abortion),
-                                          SCENE(ruined_heap),
-                                          SCENE(ruined_stack),
-                                          SCENE(in_threads),
-                                          SCENE(in_a_child),
-                                          SCENE(handler_after),
-                                          {"handler_before", touch_page, MPI_THREAD_SINGLE}};
-
     if (!strcmp(argv[1], "early")) MPI_Comm_rank(MPI_COMM_WORLD, &rank); /* @early */
     if (!strcmp(argv[1], "handler_before")) signal(SIGSEGV, open_page);
-    return play_scene(argv[1], scenes, sizeof scenes / sizeof *scenes); /* @main */
+    return PLAY(argv[1], errors) && PLAY(argv[1], crashes) && PLAY(argv[1], harmless); /* @main */
 }
