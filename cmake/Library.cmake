@@ -34,6 +34,14 @@ target_include_directories(weft_internal SYSTEM INTERFACE ${FABRIC_INCLUDE_DIRS}
 target_compile_definitions(weft_internal INTERFACE _GNU_SOURCE)
 target_link_libraries(weft_internal INTERFACE PkgConfig::PMIX PkgConfig::HWLOC Threads::Threads ${CMAKE_DL_LIBS} m)
 
+include(CheckFunctionExists)
+check_function_exists(close_range WEFT_HAS_NEW_GLIBC)
+if(NOT WEFT_HAS_NEW_GLIBC)
+    target_compile_options(weft_internal INTERFACE "$<$<COMPILE_LANGUAGE:C>:-include${PROJECT_SOURCE_DIR}/src/base/old_glibc.h>")
+    add_compile_definitions(mallinfo2=mallinfo) # for the tests
+    link_libraries(Threads::Threads ${CMAKE_DL_LIBS} rt) # later ones have all these in libc
+endif()
+
 add_library(weft_objects OBJECT ${library_sources} ${WEFT_GENERATED}/api/entries.c)
 target_link_libraries(weft_objects PUBLIC weft_internal)
 target_compile_options(weft_objects PRIVATE -fno-semantic-interposition -ftls-model=initial-exec)

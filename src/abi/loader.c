@@ -90,8 +90,9 @@ static const char *variable(const char *name_and_sign)
 static bool follow_link(struct text *path)
 {
     char target[PATH_MAX];
-    long length = system_call(SYS_readlinkat, AT_FDCWD, path->characters, target, sizeof target - 1);
 
+    *target = '\0'; /* gcc takes what is passed as const for input */
+    long length = system_call(SYS_readlinkat, AT_FDCWD, path->characters, target, sizeof target - 1);
     if (length <= 0) return false;
     target[length] = '\0';
     cut_to_folder(path);

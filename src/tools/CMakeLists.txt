@@ -20,6 +20,8 @@ file(GLOB mpiexec_sources CONFIGURE_DEPENDS mpiexec/*.c)
 weft_tool(mpiexec ${mpiexec_sources})
 weft_aliases(mpiexec mpirun)
 add_dependencies(mpiexec weft_loader) # it names that hook to the ranks
+configure_file(mpiexec/valgrind.supp ${PROJECT_BINARY_DIR}/share/weft/valgrind.supp COPYONLY)
+install(FILES mpiexec/valgrind.supp DESTINATION ${CMAKE_INSTALL_DATADIR}/weft)
 
 # The library starts this one, and looks for it in its own folder.
 add_executable(weft-backtrace backtrace.c)

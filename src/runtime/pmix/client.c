@@ -91,7 +91,9 @@ int client_connect(struct words *contact)
     swap_variables(contact);
     allow_for_container(&allowances);
     swap_variables(&allowances);
+    leaks_excuse_start();
     pmix_status_t status = PMIx_Init(&client.self, NULL, 0);
+    leaks_excuse_thread();
     swap_variables(&allowances);
     swap_variables(contact);
     words_free(&allowances);

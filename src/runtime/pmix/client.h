@@ -47,6 +47,10 @@ int client_fence(bool (*meanwhile)(void *), void *argument);
 /* Listens for the launcher's events. */
 void events_open(void);
 
+/* Keep LeakSanitizer from reporting what is allocated between the two, and on PMIx's thread from then on. */
+void leaks_excuse_start(void);
+void leaks_excuse_thread(void);
+
 /* Gives a launcher to a process that has none. */
 int own_launcher_start(void);
 

@@ -13,25 +13,40 @@ enum { FOR_EACH_RANK = 3, FOR_ITSELF = 24 };
 
 static int *inherited, inherited_count;
 
+static void for_each_open(void (*visit)(int descriptor))
+{
+    DIR *list = opendir("/proc/self/fd");
+
+    for (const struct dirent *entry; list && (entry = readdir(list));) {
+        int descriptor = (int)strtol(entry->d_name, NULL, 10);
+        if (descriptor > STDERR_FILENO) visit(descriptor);
+    }
+    if (list) closedir(list);
+}
+
+static void note_if_inherited(int descriptor)
+{
+    if (fcntl(descriptor, F_GETFD)) return;
+    inherited = memory_resize(inherited, inherited_count + 1, sizeof *inherited);
+    inherited[inherited_count++] = descriptor;
+}
+
 void descriptors_start(void)
 {
     /* Otherwise a pipe or socket could take a standard stream's number. */
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
+    for_each_open(note_if_inherited);
+}
 
-    DIR *list = opendir("/proc/self/fd");
-    for (const struct dirent *entry; list && (entry = readdir(list));) {
-        int descriptor = (int)strtol(entry->d_name, NULL, 10);
-        if (descriptor <= STDERR_FILENO || fcntl(descriptor, F_GETFD)) continue;
-        inherited = memory_resize(inherited, inherited_count + 1, sizeof *inherited);
-        inherited[inherited_count++] = descriptor;
-    }
-    if (list) closedir(list);
+static void withhold(int descriptor)
+{
+    fcntl(descriptor, F_SETFD, FD_CLOEXEC);
 }
 
 void descriptors_withhold_own(void)
 {
-    close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
+    if (close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC)) for_each_open(withhold); /* before Linux 5.11 */
     for (int i = 0; i < inherited_count; i++) fcntl(inherited[i], F_SETFD, 0);
 }
 

@@ -10,6 +10,7 @@
 
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define CONTAINER_TOOLS "apptainer|singularity|shifter|sarus|enroot|ch-run|podman|podman-hpc|docker|bwrap|chroot"
 
@@ -132,20 +133,35 @@ static void add_to_list(struct words *variables, const struct program *program, 
         words_format(variables, "%s=%s%c%s", name, item, separator, list);
 }
 
+static void add_valgrind_options(struct words *variables, const struct program *program, bool has_hook)
+{
+    char *file = installation_path(FOLDER_DATA "/valgrind.supp");
+
+    /* With any hook, the tidying that valgrind asks of glibc at exit frees memory wrongly, and the user is blamed. */
+    const char *tidying = has_hook ? " --run-libc-freeres=no" : "";
+    char *suppressions = memory_format("--suppressions=%s%s", file, tidying);
+
+    /* It does not start if it cannot read a file, and has no way to quote a name. */
+    bool can_read = !access(file, R_OK) && !strpbrk(file, " \t\n");
+    add_to_list(variables, program, "VALGRIND_OPTS", can_read ? suppressions : tidying, ' ');
+    free(suppressions);
+    free(file);
+}
+
 int prebuilt_add_variables(struct words *variables, const struct program *program, const char *file)
 {
     enum treatment treatment;
     int err = judge(program, file, &treatment);
 
-    if (err || treatment == TREAT_AS_IS) return err;
+    if (err) return err;
+    if (treatment == TREAT_TRANSLATED || !strcmp(basename(file), "valgrind"))
+        add_valgrind_options(variables, program, treatment == TREAT_TRANSLATED);
+    if (treatment == TREAT_AS_IS) return MPI_SUCCESS;
     for (size_t i = 0; i < COUNT_OF(guards); i++) words_add(variables, guards[i]);
     if (treatment != TREAT_TRANSLATED) return MPI_SUCCESS;
 
     char *hook = installation_path(FOLDER_LIB "/" LOADER_LIBRARY);
     add_to_list(variables, program, "LD_AUDIT", hook, ':');
     free(hook);
-
-    /* With any hook, the tidying that valgrind asks of glibc at exit frees memory wrongly, and the user is blamed. */
-    add_to_list(variables, program, "VALGRIND_OPTS", "--run-libc-freeres=no", ' ');
     return MPI_SUCCESS;
 }
