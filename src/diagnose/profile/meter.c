@@ -7,9 +7,9 @@
 #include "runtime/runtime.h"
 
 /* A site's samples are about this far apart, unless its calls are too long for a sample to matter. */
-#define SAMPLE_INTERVAL (20 * MICROSECOND)
+#define SAMPLE_INTERVAL (50 * MICROSECOND)
 #define LONG_CALL (4 * MICROSECOND)
-enum { LONGEST_STRIDE = 64, CALIBRATIONS = 16 };
+enum { LONGEST_STRIDE = 256, CALIBRATIONS = 16 };
 
 static int64_t cost_of_clock = INT64_MAX;
 
