@@ -5,11 +5,13 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/settings.h"
+#include "base/text.h"
 #include "base/tree.h"
 #include "comm/session.h"
 #include "core/deputy.h"
 #include "diagnose/notice.h"
 #include "diagnose/threads.h"
+#include "runtime/protocol.h"
 #include "runtime/runtime.h"
 
 #include <errno.h>
@@ -25,8 +27,6 @@
 
 enum stage { STAGE_OFF, STAGE_READY, STAGE_SAVING, STAGE_SAVED };
 enum attendance { UNHEARD, PRESENT, ABSENT };
-
-static const int signals[] = {SIGTERM, SIGINT};
 
 static struct {
     _Atomic enum stage stage;
@@ -155,7 +155,7 @@ static void end_by(int number)
 static void take_signal(int number, siginfo_t *details, void *context)
 {
     int saved_errno = errno, none = 0;
-    bool is_first = atomic_compare_exchange_strong(&rescue.signal, &none, number);
+    bool is_first = atomic_compare_exchange_strong(&rescue.signal, &none, number == SIGINT ? SIGINT : SIGTERM);
     enum stage stage = rescue.stage;
 
     if (getpid() != rescue.process || details->si_code == SI_TIMER || stage == STAGE_SAVED) {
@@ -170,6 +170,9 @@ static void take_signal(int number, siginfo_t *details, void *context)
 /* A program that handles or ignores a signal has its own plan. */
 static void catch_signals(void)
 {
+    int signals[] = {SIGTERM, SIGINT, SIGTERM};
+
+    if (getenv(VARIABLE_TERM_SIGNAL)) text_parse_number(getenv(VARIABLE_TERM_SIGNAL), &signals[2]);
     for (size_t i = 0; i < COUNT_OF(signals); i++) {
         struct sigaction action = {.sa_sigaction = take_signal, .sa_flags = SA_SIGINFO | SA_RESTART}, before;
         if (!sigaction(signals[i], NULL, &before) && before.sa_handler == SIG_DFL) sigaction(signals[i], &action, NULL);

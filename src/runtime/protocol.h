@@ -33,7 +33,8 @@ enum presence { PRESENCE_NONE, PRESENCE_INSIDE, PRESENCE_MEETING, PRESENCE_LEFT 
 #define VARIABLE_INHERITANCE "MPIEXEC_INHERITANCE"
 #define VARIABLE_APP_NUMBER "MPIEXEC_APPNUM"
 #define VARIABLE_UNIVERSE_SIZE "MPIEXEC_UNIVERSE_SIZE"
-#define VARIABLE_NODE_MAP "MPIEXEC_NODE_MAP" /* for layout_read, since prterun gives none and srun may not */
-#define VARIABLE_DEADLINE "MPIEXEC_DEADLINE" /* in place of the event under other launchers; seconds since 1970 */
+#define VARIABLE_NODE_MAP "MPIEXEC_NODE_MAP"       /* for layout_read, since prterun gives none and srun may not */
+#define VARIABLE_DEADLINE "MPIEXEC_DEADLINE"       /* in place of the event under other launchers; seconds since 1970 */
+#define VARIABLE_TERM_SIGNAL "MPIEXEC_TERM_SIGNAL" /* the number of a signal that stands for SIGTERM */
 #define VARIABLE_ERRHANDLER "MPIEXEC_INITIAL_ERRHANDLER"
 #define VARIABLE_MEMORY_KINDS "MPIEXEC_MEMORY_ALLOC_KINDS"

@@ -10,6 +10,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <pmix.h>
+#include <poll.h>
 #include <unistd.h>
 
 static char *directory;
@@ -68,40 +69,51 @@ static void list_own_sockets(const struct sockaddr_in *server, in_addr_t *addres
     if (table) fclose(table);
 }
 
-/* PMIx's are the only network sockets that this process has made. */
-static bool are_all_connections_own(void)
+static bool is_open_connection(int socket, struct sockaddr_in *own)
+{
+    struct pollfd hang_up = {socket, 0, 0};
+    int listens = 0;
+
+    getsockopt(socket, SOL_SOCKET, SO_ACCEPTCONN, &listens, &(socklen_t){sizeof listens});
+    getsockname(socket, (struct sockaddr *)own, &(socklen_t){sizeof *own});
+    return !listens && (own->sin_family == AF_INET || own->sin_family == AF_INET6) && poll(&hang_up, 1, 0) == 0;
+}
+
+/* Says whether there were any. PMIx's are the only network sockets that this process has made. */
+static bool hang_up_on_others(void)
 {
     DIR *descriptors = opendir("/proc/self/fd");
     in_addr_t *addresses = NULL;
-    bool are_own = descriptors;
+    bool has_found = !descriptors;
 
-    for (const struct dirent *entry; are_own && (entry = readdir(descriptors));) {
-        int socket = *entry->d_name == '.' ? -1 : (int)strtol(entry->d_name, NULL, 10), listens = 0;
+    for (const struct dirent *entry; descriptors && (entry = readdir(descriptors));) {
+        int socket = *entry->d_name == '.' ? -1 : (int)strtol(entry->d_name, NULL, 10);
         struct sockaddr_in own = {0}, peer = {0};
 
-        getsockopt(socket, SOL_SOCKET, SO_ACCEPTCONN, &listens, &(socklen_t){sizeof listens});
-        getsockname(socket, (struct sockaddr *)&own, &(socklen_t){sizeof own});
-        if (listens || descriptors_is_inherited(socket) || (own.sin_family != AF_INET && own.sin_family != AF_INET6))
-            continue;
+        if (descriptors_is_inherited(socket) || !is_open_connection(socket, &own)) continue;
         if (!addresses) list_own_sockets(&own, addresses = NEW_ARRAY(in_addr_t, UINT16_MAX + 1));
-        are_own = own.sin_family == AF_INET &&
-                  !getpeername(socket, (struct sockaddr *)&peer, &(socklen_t){sizeof peer}) &&
-                  addresses[ntohs(peer.sin_port)] == peer.sin_addr.s_addr;
+        if (own.sin_family == AF_INET && !getpeername(socket, (struct sockaddr *)&peer, &(socklen_t){sizeof peer}) &&
+            addresses[ntohs(peer.sin_port)] == peer.sin_addr.s_addr)
+            continue;
+        shutdown(socket, SHUT_RDWR);
+        has_found = true;
     }
     if (descriptors) closedir(descriptors);
     free(addresses);
-    return are_own;
+    return has_found;
 }
 
+/* PMIx 4.2 crashes when it is told to refuse a tool, so such a one gets no answer. */
 void attachment_admit(pmix_info_t *details, size_t count, pmix_tool_connection_cbfunc_t answer, void *answer_argument)
 {
     static int tools;
     pmix_proc_t name = {.rank = 0};
-    bool is_admitted = are_all_connections_own();
 
-    if (!is_admitted) log_message("warning: a tool was turned away, since another user is connected to mpiexec");
     snprintf(name.nspace, sizeof name.nspace, "weft.%d.tool.%d", getpid(), tools++);
-    answer(is_admitted ? PMIX_SUCCESS : PMIX_ERR_NO_PERMISSIONS, &name, answer_argument);
+    if (hang_up_on_others())
+        log_message("warning: a tool was turned away, since another user had connected to mpiexec");
+    else
+        answer(PMIX_SUCCESS, &name, answer_argument);
 }
 
 /* ---- What it may ask ---- */

@@ -157,28 +157,48 @@ static pid_t start_launcher(char **command)
     return launcher;
 }
 
-/* The ranks know the deadline and report by themselves. Then the launcher is told to end them, and at last is killed.
- */
-static int run_with_time_limit(char **command)
+/* At a SIGTERM srun kills its tasks at once, and prterun within 0.25 s. So ranks that have records to save first get
+ * another signal, which those two pass on. It is 0 where there is no need. */
+static int signal_before_term(void)
+{
+    if (!plan_keeps_records() || !strcmp(plan.launcher, "hydra")) return 0;
+    return supervisor_asks_for_report(SIGUSR2) ? SIGUSR1 : SIGUSR2;
+}
+
+/* Takes the next step towards a launcher's end, and returns when the one after it is due. */
+static int64_t urge_to_end(pid_t launcher)
+{
+    static int steps;
+    int step = steps++ + !signal_before_term();
+
+    kill(launcher, step == 0 ? signal_before_term() : step == 1 ? SIGTERM : SIGKILL);
+    return clock_now() + (steps == 1 && plan_keeps_records() ? RESCUE_GRACE : 3 * SIGNAL_GRACE);
+}
+
+/* The ranks know a time limit, and report by themselves before they are told to end. */
+static int run_as_child(char **command)
 {
     struct pollfd signals = {signals_catch(), POLLIN, 0};
     struct signalfd_siginfo signal;
-    int64_t limit = clock_now() + plan.timeout, deadline = limit + REPORT_GRACE;
+    int64_t limit = clock_now() + plan.timeout, deadline = plan.timeout ? limit + REPORT_GRACE : 0;
     pid_t launcher = start_launcher(command);
-    int how, last_word = SIGTERM;
+    bool is_terminated = false;
+    int how;
 
     while (waitpid(launcher, &how, WNOHANG) == 0) {
-        if (poll(&signals, 1, supervisor_milliseconds_until(deadline)) == 0) {
-            kill(launcher, last_word);
-            last_word = SIGKILL;
-            deadline = clock_now() + 3 * SIGNAL_GRACE;
-        }
+        if (poll(&signals, 1, supervisor_milliseconds_until(deadline)) == 0) deadline = urge_to_end(launcher);
         while (read(signals.fd, &signal, sizeof signal) > 0) {
-            if (signal.ssi_signo != SIGCHLD && signal.ssi_code != SI_KERNEL) kill(launcher, (int)signal.ssi_signo);
+            if (signal.ssi_signo == SIGTERM && signal_before_term()) {
+                if (!is_terminated) deadline = urge_to_end(launcher);
+                is_terminated = true;
+            } else if (signal.ssi_signo != SIGCHLD && signal.ssi_code != SI_KERNEL) {
+                kill(launcher, (int)signal.ssi_signo);
+            }
             if (signal.ssi_signo == SIGTSTP) signals_suspend_self();
         }
     }
-    if (clock_now() > limit) tool_fail(EXIT_TIMEOUT, "%s", supervisor_describe_timeout());
+    if (plan.timeout && clock_now() > limit) tool_fail(EXIT_TIMEOUT, "%s", supervisor_describe_timeout());
+    if (is_terminated) return EXIT_SIGNAL_BASE + SIGTERM;
     return WIFEXITED(how) ? WEXITSTATUS(how) : EXIT_SIGNAL_BASE + WTERMSIG(how);
 }
 
@@ -188,6 +208,7 @@ int handover(void)
 
     if (plan.timeout)
         words_format(&plan.environment, VARIABLE_DEADLINE "=%lld", (long long)time(NULL) + 1 + plan.timeout / SECOND);
+    if (signal_before_term()) words_format(&plan.environment, VARIABLE_TERM_SIGNAL "=%d", signal_before_term());
     take_user_of_hosts();
     warn_of_unused();
     if (!strcmp(plan.launcher, "srun"))
@@ -200,6 +221,6 @@ int handover(void)
         words_print(&command, stdout);
         return EXIT_SUCCESS;
     }
-    if (plan.timeout) return run_with_time_limit(command.items);
+    if (plan.timeout || signal_before_term()) return run_as_child(command.items);
     tool_become(command.items, LAUNCHER_CURE);
 }

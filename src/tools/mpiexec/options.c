@@ -474,6 +474,14 @@ int plan_size(void)
     return size;
 }
 
+bool plan_keeps_records(void)
+{
+    const char *profile = plan_variable("WEFT_PROFILE"), *trace = plan_variable("WEFT_TRACE");
+    bool is_on;
+
+    return (profile && text_parse_switch(profile, &is_on) && is_on) || (trace && *trace);
+}
+
 const char *plan_variable(const char *name)
 {
     const char *given = words_value(&plan.environment, name);

@@ -68,5 +68,8 @@ void plan_read(char **arguments);
 
 int plan_size(void);
 
+/* Whether the ranks have a profile or a trace to save. */
+bool plan_keeps_records(void);
+
 /* The value that all ranks get for a variable, or NULL. */
 const char *plan_variable(const char *name);

@@ -7,11 +7,32 @@
 #include <string.h>
 #include <unistd.h>
 
+/* prterun reads only one file of hosts. Where they need one, the programs are one application, with a line a rank. */
+static bool lists_every_rank(void)
+{
+    bool has_ipv6 = hosts_have_ipv6(plan.hosts);
+
+    for (int i = 0; i < plan.program_count; i++) has_ipv6 |= hosts_have_ipv6(plan.programs[i].hosts);
+    return plan.rank_file || (has_ipv6 && plan.program_count > 1);
+}
+
+static void add_listed_ranks(struct words *command)
+{
+    struct words names = handover_hosts_of_ranks();
+
+    for (int i = 0; i < plan.program_count; i++) handover_refuse_if(plan.programs[i].process_sets.count, "this --pset");
+    handover_add_file(command, "--hostfile", names.items, names.count);
+    words_add(command, "-n");
+    words_format(command, "%d", names.count);
+    task_add_command(command, plan.programs, plan.program_count);
+    words_free(&names);
+}
+
 /* The tasks bind themselves. */
 static void add_mapping(struct words *command)
 {
     ADD(command, "--bind-to", "none", "--map-by");
-    if (plan.rank_file)
+    if (lists_every_rank())
         words_add(command, "seq:oversubscribe");
     else if (plan.ranks_per_part)
         words_format(command, "ppr:%d:%s:oversubscribe", plan.ranks_per_part, plan.spread_over);
@@ -37,14 +58,12 @@ static void add_own_environment(struct words *command)
     if (!getenv("LD_LIBRARY_PATH") || plan.clean_environment) ADD(command, "-x", "LD_LIBRARY_PATH=");
 }
 
-static void add_application(struct words *command, const struct program *program, int first_rank)
+static void add_application(struct words *command, const struct program *program)
 {
     char *directory = task_directory(program), *sets = words_join(&program->process_sets, ",");
     const struct hosts *hosts = program->hosts ? program->hosts : plan.hosts;
 
-    if (plan.rank_file)
-        handover_add_file(command, "--hostfile", plan.hosts_of_ranks.items + first_rank, program->count);
-    else if (hosts_have_ipv6(hosts))
+    if (hosts_have_ipv6(hosts))
         handover_add_host_file(command, "--hostfile", hosts, " slots="); /* in a list it takes a colon for slots */
     else if (hosts)
         handover_add_hosts(command, "--host", hosts);
@@ -98,9 +117,13 @@ void prterun_add_command(struct words *command)
     for (int i = 0; i < plan.environment.count; i++)
         ADD(command, "-x", plan.environment.items[i]); /* for spawned jobs */
     handover_tell_node_map();
-    if (plan.hosts && plan.program_count > 1 && !plan.rank_file) share_out_hosts();
-    for (int i = 0, rank = 0; i < plan.program_count; rank += plan.programs[i++].count) {
+    if (lists_every_rank()) {
+        add_listed_ranks(command);
+        return;
+    }
+    if (plan.hosts && plan.program_count > 1) share_out_hosts();
+    for (int i = 0; i < plan.program_count; i++) {
         if (i) words_add(command, ":");
-        add_application(command, &plan.programs[i], rank);
+        add_application(command, &plan.programs[i]);
     }
 }

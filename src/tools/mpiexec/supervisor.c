@@ -25,9 +25,6 @@
 /* How long a rank that has left MPI may go on writing its results after another has failed. */
 #define FAREWELL_GRACE (1 * SECOND)
 
-/* How long the ranks may take to save a profile or a trace. It is what Slurm allows by default. */
-#define RESCUE_GRACE (30 * SECOND)
-
 static int64_t kill_time, timeout_time;
 static bool is_ending; /* the server has been stopped */
 
@@ -161,7 +158,7 @@ static void part_from_parent(void)
     kill_after(0);
 }
 
-static bool asks_for_report(int number)
+bool supervisor_asks_for_report(int number)
 {
     const char *setting = plan_variable("WEFT_REPORT_SIGNAL");
     char *spellings = memory_format("%s|SIG%s|%d", sigabbrev_np(number), sigabbrev_np(number), number);
@@ -183,14 +180,6 @@ static void suspend(void)
     if (kill_time) kill_time += clock_now() - start;
 }
 
-static bool ranks_keep_records(void)
-{
-    const char *profile = plan_variable("WEFT_PROFILE"), *trace = plan_variable("WEFT_TRACE");
-    bool is_on;
-
-    return (profile && text_parse_switch(profile, &is_on) && is_on) || (trace && *trace);
-}
-
 static void pass_on(const struct signalfd_siginfo *signal)
 {
     int number = (int)signal->ssi_signo;
@@ -201,7 +190,7 @@ static void pass_on(const struct signalfd_siginfo *signal)
     if (number == SIGTSTP || number == SIGCHLD || plan.adopts_parent) return;
 
     /* An event, unlike the signal, interrupts no system call and kills no script. */
-    if (asks_for_report(number)) {
+    if (supervisor_asks_for_report(number)) {
         server_announce(EVENT_REPORT_REQUEST, NULL);
         return;
     }
@@ -209,7 +198,10 @@ static void pass_on(const struct signalfd_siginfo *signal)
     /* The terminal has sent its interrupt to the ranks as well. */
     if (signal->ssi_code != SI_KERNEL || number == SIGHUP) jobs_signal(number);
     if (number == SIGCONT || number == SIGUSR1 || number == SIGUSR2) return;
-    kill_after(kill_time ? 0 : ranks_keep_records() ? RESCUE_GRACE : SIGNAL_GRACE);
+
+    /* timeout(1) sends its SIGTERM twice. */
+    bool is_impatient = kill_time && !(number == SIGTERM && plan_keeps_records());
+    kill_after(is_impatient ? 0 : plan_keeps_records() ? RESCUE_GRACE : SIGNAL_GRACE);
     verdict_blame_signal(number);
 }
 
@@ -223,7 +215,7 @@ char *supervisor_describe_timeout(void)
 /* Ranks that keep records get a SIGTERM after their report, as they do under other launchers. */
 static void time_out(void)
 {
-    bool rescues = jobs_first()->has_used_mpi && ranks_keep_records(), has_reported = rescues && kill_time;
+    bool rescues = jobs_first()->has_used_mpi && plan_keeps_records(), has_reported = rescues && kill_time;
 
     timeout_time = rescues && !has_reported ? clock_now() + REPORT_GRACE : 0;
     if (has_reported) {

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import socket
 import unittest
 
@@ -286,6 +287,17 @@ class HandOver(LaunchTest):
         command = self.shown("--hosts", "a,b", SECRET="swordfish")
         self.assertIn(" -x SECRET ", command)
         self.assertNotIn("swordfish", command)
+
+    def test_ranks_with_records_are_told_before_their_launcher(self):
+        """srun and prterun answer a SIGTERM with a kill."""
+        self.write(
+            "bin/srun", "#!/bin/sh\ntrap 'echo \"$*\"; exit 1' USR2\necho ready\nwhile :; do sleep 0.05; done", 0o755
+        )
+        env = {"PATH": f"{self.scratch}/bin:{os.environ['PATH']}", "WEFT_PROFILE": "1"}
+        job = self.start(MPIEXEC, "--launcher", "srun", "/bin/true", env=env)
+        self.assertEqual(job.stdout.readline(), "ready\n")
+        job.terminate()
+        self.assertIn(f"MPIEXEC_TERM_SIGNAL={signal.SIGUSR2:d} ", self.finish(job, 128 + signal.SIGTERM).stdout)
 
     def test_a_missing_launcher_is_named(self):
         result = self.mpiexec("--hosts", "a,b", "/bin/true", env={"PATH": str(self.scratch)}, status=127)

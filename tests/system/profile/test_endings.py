@@ -1,6 +1,7 @@
 """A job that is cut short leaves its profile and its trace, and ends as it would have without them."""
 
 import signal
+import time
 import unittest
 
 from profiles import ON, SLOW, ProfileTest, line_of
@@ -36,6 +37,8 @@ class Endings(ProfileTest):
         if scene == "endless":
             self.assertEqual(process.stdout.readline(), "ready\n")
             process.terminate()
+            time.sleep(0.002)
+            process.terminate()  # as timeout(1) does
         return self.finish(process, None)
 
     def test_endings(self):
