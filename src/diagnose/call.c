@@ -6,6 +6,7 @@
 #include "diagnose/check.h"
 #include "diagnose/crash.h"
 #include "diagnose/errand.h"
+#include "diagnose/rescue.h"
 #include "diagnose/threads.h"
 #include "diagnose/trace.h"
 #include "diagnose/window_checks.h"
@@ -38,6 +39,7 @@ void call_observe_opening(struct call *call)
     call->opens = has_opened_library = true;
     threads_begin_marking();
     errands_open();
+    if (!settings_load()) rescue_note_signals();
     if (!settings_load() && settings.backtrace) crashes_catch();
 }
 

@@ -141,6 +141,13 @@ static int receive_from(int rank, void *bytes, size_t capacity, size_t *length)
 
 /* ---- Signals ---- */
 
+/* mpiexec may name a third, which stands for SIGTERM. */
+static struct ending {
+    int signal;
+    bool is_free;
+    struct sigaction replaced;
+} endings[3] = {{.signal = SIGTERM}, {.signal = SIGINT}};
+
 static void set_watchdog(int64_t delay)
 {
     timer_settime(rescue.watchdog, 0, &(struct itimerspec){.it_value = {delay / SECOND, delay % SECOND}}, NULL);
@@ -148,7 +155,8 @@ static void set_watchdog(int64_t delay)
 
 static void end_by(int number)
 {
-    signal(number, SIG_DFL);
+    for (const struct ending *ending = endings; ending < endings + COUNT_OF(endings); ending++)
+        if (ending->is_free) sigaction(ending->signal, &ending->replaced, NULL);
     kill(getpid(), number);
 }
 
@@ -167,16 +175,22 @@ static void take_signal(int number, siginfo_t *details, void *context)
     errno = saved_errno;
 }
 
-/* A program that handles or ignores a signal has its own plan. */
+/* A program that handles or ignores a signal has its own plan. libfabric's handlers, which only clean up, run last. */
+void rescue_note_signals(void)
+{
+    if (!settings.profile && !*settings.trace) return;
+    if (getenv(VARIABLE_TERM_SIGNAL)) text_parse_number(getenv(VARIABLE_TERM_SIGNAL), &endings[2].signal);
+    for (struct ending *ending = endings; ending < endings + COUNT_OF(endings) && !rescue.process; ending++)
+        ending->is_free = ending->signal && !sigaction(ending->signal, NULL, &ending->replaced) &&
+                          ending->replaced.sa_handler == SIG_DFL;
+}
+
 static void catch_signals(void)
 {
-    int signals[] = {SIGTERM, SIGINT, SIGTERM};
+    struct sigaction action = {.sa_sigaction = take_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
 
-    if (getenv(VARIABLE_TERM_SIGNAL)) text_parse_number(getenv(VARIABLE_TERM_SIGNAL), &signals[2]);
-    for (size_t i = 0; i < COUNT_OF(signals); i++) {
-        struct sigaction action = {.sa_sigaction = take_signal, .sa_flags = SA_SIGINFO | SA_RESTART}, before;
-        if (!sigaction(signals[i], NULL, &before) && before.sa_handler == SIG_DFL) sigaction(signals[i], &action, NULL);
-    }
+    for (struct ending *ending = endings; ending < endings + COUNT_OF(endings); ending++)
+        if (ending->is_free) sigaction(ending->signal, &action, &ending->replaced);
 }
 
 /* ---- Saving ---- */
@@ -272,7 +286,9 @@ void rescue_stand_by(void)
 void rescue_open(struct comm *everyone, void (*save)(const struct courier *, bool))
 {
     if (!settings.profile && !*settings.trace) return;
-    if (!rescue.process) {
+
+    bool is_first = !rescue.process;
+    if (is_first) {
         timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGTERM},
                      &rescue.watchdog);
         on_exit(save_at_exit, NULL);
@@ -285,5 +301,5 @@ void rescue_open(struct comm *everyone, void (*save)(const struct courier *, boo
     rescue.stage = STAGE_READY;
     notice_expect(NOTICE_RESCUE, sizeof(int64_t), take_word);
     runtime_on_ending(save_early);
-    if (settings.rescue_time) catch_signals();
+    if (is_first && settings.rescue_time) catch_signals();
 }

@@ -4,6 +4,9 @@
 #include "diagnose/courier.h"
 #include "object/comm.h"
 
+/* Before the library opens, once the settings are loaded. */
+void rescue_note_signals(void);
+
 /* `save` is collective. It runs once on each rank, with the library to itself. */
 void rescue_open(struct comm *everyone, void (*save)(const struct courier *courier, bool ends_early));
 

@@ -4,7 +4,7 @@ target_compile_options(slow PRIVATE -g -O0)
 target_link_libraries(slow PRIVATE mpi_abi Threads::Threads)
 
 weft_scene_test(causes node mixed)
-weft_scene_test(endings node mixed)
+weft_scene_test(endings node mixed fishm)
 
 if(TARGET mpi_fortran)
     add_executable(two_sites two_sites.f90)
