@@ -97,17 +97,18 @@ contains
   end subroutine
 
   subroutine topologies()
-    integer :: comm, got(3), weights(3), unused(1), found, i
+    integer :: comm, got(3), weights(3), unused(1), bits(2), found, i
     logical :: periods(2)
+    equivalence (periods, bits)
 
     call MPI_Cart_create(MPI_COMM_WORLD, 2, [1, ranks], [.true., .true.], .false., comm, ierror)
     call MPI_Cart_rank(comm, [0, rank - 1], found, ierror)
     got = stale
     call MPI_Cart_coords(comm, found, 3, got, ierror)
     call expect(all(got == [0, previous, stale]), 'coordinates, and the room beyond them')
-    periods = transfer(got(3), periods(1))
+    bits = stale
     call MPI_Cart_get(comm, 2, got, periods, weights, ierror)
-    call expect(all(transfer(periods, got) == 1), 'whole LOGICALs')
+    call expect(all(bits == 1), 'whole LOGICALs')
     call MPI_Comm_free(comm, ierror)
 
     call MPI_Graph_create(MPI_COMM_WORLD, ranks, [(2 * i, i=1, ranks)], [(i, 0, i=0, ranks - 1)], .false., comm, ierror)
