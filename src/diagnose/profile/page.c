@@ -202,7 +202,7 @@ static void put_matrix(FILE *page, const struct summary *summary, bool shows_wai
         int from = i / count, to = i % count;
         int64_t value = cell_of(summary, shows_waits, from, to);
         if (!value) continue;
-        fprintf(page, "<rect x=%d y=%d width=.96 height=.96 opacity=%.2f><title>%s to %s: %s", to, from,
+        fprintf(page, "<rect x=%d y=%d width=.96 height=.96 fill-opacity=%.2f><title>%s to %s: %s", to, from,
                 0.08 + 0.92 * sqrt((double)value / (double)most), phrase_of_band(summary, from).text,
                 phrase_of_band(summary, to).text,
                 phrase_of(shows_waits ? value : summary->bands[from].sent[to].bytes).text);
