@@ -25,7 +25,9 @@ class Gdb(LaunchTest):
         self.assertRegex(result.stdout, r"(?s)\[2\] Program received signal SIGSEGV.*\[2\] #0 .*kill")
 
     def test_another_debugger(self):
-        result = self.mpiexec("-n", 3, "--gdb", "0,2", "--debugger", "env 'X=a b'", "sh", "-c", "echo $MPIEXEC_RANK$X")
+        result = self.mpiexec(
+            "-n", 3, "--gdb", "0,2", "--debugger", "env 'DEBUGGED=a b'", "sh", "-c", "echo $MPIEXEC_RANK$DEBUGGED"
+        )
         self.assertCountEqual(result.stdout.splitlines(), ["0a b", "1", "2a b"])
 
     def test_refusals(self):
