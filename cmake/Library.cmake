@@ -71,3 +71,8 @@ set_property(TARGET mpi_abi APPEND PROPERTY INSTALL_RPATH ${FABRIC_LIBRARY_DIRS}
 set_target_properties(weft_objects weft_static mpi_abi PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 target_compile_options(weft_objects PRIVATE $<$<AND:$<CONFIG:Release>,$<C_COMPILER_ID:GNU>>:-ffat-lto-objects>)
 target_link_options(weft_static INTERFACE $<$<C_COMPILER_ID:GNU>:-fno-lto>)
+
+# clang's objects have no machine code then, so whatever takes them must finish the job.
+foreach(target weft_objects weft_static)
+    target_link_options(${target} INTERFACE $<$<AND:$<CONFIG:Release>,$<C_COMPILER_ID:Clang>>:-flto=thin>)
+endforeach()
