@@ -1,6 +1,7 @@
 #include "ofi/library.h"
 
 #include "base/error.h"
+#include "base/sanitizer.h"
 #include "base/settings.h"
 #include "ofi/choice.h"
 #include "ofi/provider.h"
@@ -8,6 +9,7 @@
 #include "runtime/runtime.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -143,6 +145,25 @@ static void load_rdma_core(void)
     dlopen("libefa.so.1", RTLD_LAZY | RTLD_NODELETE);
 }
 
+static struct link_map *loaded;
+
+/* A library's code lies between its start and its dynamic section. */
+static void excuse_if_libfabrics(const volatile void *block, size_t size)
+{
+    void *frames[2];
+
+    if (__asan_get_alloc_stack((void *)block, frames, 2, NULL) == 2 && (uintptr_t)frames[1] >= loaded->l_addr &&
+        (uintptr_t)frames[1] < (uintptr_t)loaded->l_ld)
+        __lsan_ignore_object((const void *)block);
+}
+
+/* tcp loses a block when two ranks connect to each other at once, for which AddressSanitizer would fail the program. */
+static void excuse_leaks(void *library)
+{
+    if (__asan_get_alloc_stack && __lsan_ignore_object && !dlinfo(library, RTLD_DI_LINKMAP, &loaded))
+        __sanitizer_install_malloc_and_free_hooks(excuse_if_libfabrics, sanitizer_ignore_release);
+}
+
 static int load(void)
 {
     set_environment();
@@ -152,6 +173,7 @@ static int load(void)
     if (!library)
         return error_new(MPI_ERR_OTHER, "cannot load libfabric: %s\nInstall it, or add its folder to LD_LIBRARY_PATH.",
                          dlerror());
+    excuse_leaks(library);
     libfabric.getinfo = dlsym(library, "fi_getinfo");
     libfabric.freeinfo = dlsym(library, "fi_freeinfo");
     libfabric.dupinfo = dlsym(library, "fi_dupinfo");

@@ -1,19 +1,11 @@
 /* PMIx loses a few blocks for good, for which LeakSanitizer would fail the user's program. A library cannot add a
  * suppression, so it tells the sanitizer of PMIx's blocks as they are made. Without a sanitizer nothing happens here.
  */
+#include "base/sanitizer.h"
 #include "runtime/pmix/client.h"
 
 #include <semaphore.h>
 #include <stdatomic.h>
-
-typedef void allocation_hook(const volatile void *block, size_t size);
-typedef void release_hook(const volatile void *block);
-
-// NOLINTBEGIN(bugprone-reserved-identifier)
-__attribute__((weak)) int __sanitizer_install_malloc_and_free_hooks(allocation_hook *, release_hook *);
-__attribute__((weak)) void __lsan_ignore_object(const void *block);
-__attribute__((weak)) void __lsan_disable(void);
-// NOLINTEND(bugprone-reserved-identifier)
 
 enum { EVENT_NEVER_SENT = PMIX_EXTERNAL_ERR_BASE - 999 };
 
@@ -24,15 +16,11 @@ static void note_allocation(const volatile void *block, size_t size)
     if (is_starting) __lsan_ignore_object((const void *)block);
 }
 
-static void note_release(const volatile void *block)
-{
-}
-
 void leaks_excuse_start(void)
 {
     if (!__lsan_ignore_object) return;
     is_starting = true;
-    __sanitizer_install_malloc_and_free_hooks(note_allocation, note_release);
+    __sanitizer_install_malloc_and_free_hooks(note_allocation, sanitizer_ignore_release);
 }
 
 static void excuse_this_thread(pmix_status_t status, size_t registration, void *done)
