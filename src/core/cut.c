@@ -1,6 +1,7 @@
 /* Ending the operations of a communicator that has been revoked, or has lost a member. A transfer that both ends have
  * begun runs to its end. */
 #include "base/error.h"
+#include "base/imports.h"
 #include "core/lane.h"
 
 /* ---- Cut channels ---- */
@@ -45,6 +46,14 @@ void device_drop_stale_messages(const struct comm *comm)
 }
 
 /* ---- Wildcards ---- */
+
+bool device_expects_acknowledgements(void)
+{
+    static atomic_int answer = -1;
+
+    if (answer < 0) answer = program_imports("MPIX_Comm_");
+    return answer;
+}
 
 static struct request *receive_of(struct request *request)
 {

@@ -56,6 +56,9 @@ void device_await_job_with(int (*await)(void));
 
 bool device_expects_deaths(void);
 
+/* Whether the program uses ULFM. For one that does not, a death fails only the wildcard receives that are posted. */
+bool device_expects_acknowledgements(void);
+
 /* Loses a process as dead. Its number stays its own. */
 void device_mourn(int process);
 bool device_is_dead(int process);

@@ -95,6 +95,7 @@ void deaths_acknowledge(struct comm *comm, int count)
 
     plight->acknowledged = count;
     comm->wildcard_failure = MPI_SUCCESS;
+    if (!device_expects_acknowledgements()) return;
     for (int i = count; i < plight->failed_count && !comm->wildcard_failure; i++) {
         int rank = group_rank_of(comm->remote, member_process(comm, plight->failed[i]));
 

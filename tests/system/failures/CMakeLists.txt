@@ -1,4 +1,4 @@
-foreach(program dying_collectives random_deaths survivors)
+foreach(program dying_collectives random_deaths survivors task_farm)
     add_executable(${program} ${program}.c)
     target_link_libraries(${program} PRIVATE test_support)
 endforeach()

@@ -35,6 +35,9 @@ class Deaths(LaunchTest):
             with self.subTest(seed=seed):
                 self.assert_survivors(self.run_job(ranks, PROGRAMS / "dying_collectives", seed, env=env), ranks - 1)
 
+    def test_a_program_without_ulfm_goes_on_with_wildcards(self):
+        self.assert_survivors(self.run_job(3, PROGRAMS / "task_farm"), 2)
+
     def test_survivors_of_random_deaths_agree_on_the_right_sum(self):
         right_sum = sum(term + step for term in range(1000) for step in range(48))
         for seed in SEEDS:
