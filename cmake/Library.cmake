@@ -1,6 +1,6 @@
 # libmpi_abi: the rooms of src, and the header and entry points that are generated from the table of procedures.
 
-set(rooms base runtime runtime/pmi runtime/pmix object datatype shm ofi core coll comm rma io diagnose diagnose/profile recovery api)
+set(rooms base runtime runtime/* object datatype shm ofi core coll comm rma io diagnose diagnose/* recovery api)
 list(TRANSFORM rooms REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0/*.c" OUTPUT_VARIABLE patterns)
 file(GLOB library_sources CONFIGURE_DEPENDS ${patterns})
 file(GLOB api_sources ${PROJECT_SOURCE_DIR}/src/api/*.c)

@@ -13,7 +13,7 @@ from c_checks import checks_after, checks_before
 from table import ADDRESSES, WIDTHS, Parameter, Procedure, c_type_name, read_table, write_if_changed
 
 BANNER = "/* Generated from src/api/procedures.txt. */\n"
-ENTRY_HEADERS = ("api/entry.h", "api/lanes.h", "api/metering.h", "base/settings.h", "diagnose/check.h")
+ENTRY_HEADERS = ("api/entry.h", "api/lanes.h", "api/metering.h", "base/settings.h", "diagnose/checks/check.h")
 ENTRY_INCLUDES = "".join(f'#include "{header}"\n' for header in ENTRY_HEADERS) + "\n"
 HOLDERS = {"Comm": "OBJECT_COMM", "Win": "OBJECT_WIN", "File": "OBJECT_FILE", "Session": "OBJECT_SESSION"}
 

@@ -10,7 +10,7 @@
 #include "core/request.h"
 #include "datatype/op.h"
 #include "datatype/predefined.h"
-#include "diagnose/check.h"
+#include "diagnose/checks/check.h"
 #include "object/topology.h"
 #include "runtime/runtime.h"
 

@@ -1,7 +1,7 @@
 /* Put, Get and the accumulates. The plainest calls take a short way, which gives up at the first doubt; all others,
  * and every error, go through `perform`. */
 #include "api/window_check.h"
-#include "diagnose/window_checks.h"
+#include "diagnose/races/window_checks.h"
 #include "rma/atomics.h"
 
 /* A buffer as the user gave it. */

@@ -1,6 +1,6 @@
 /* The synchronisation calls of windows. */
 #include "api/window_check.h"
-#include "diagnose/window_checks.h"
+#include "diagnose/races/window_checks.h"
 #include "rma/epoch.h"
 
 static int check_assertions(int assertions, int allowed, const char *names)

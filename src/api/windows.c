@@ -2,7 +2,7 @@
 #include "api/results.h"
 #include "api/window_check.h"
 #include "base/settings.h"
-#include "diagnose/window_checks.h"
+#include "diagnose/races/window_checks.h"
 #include "rma/attached.h"
 #include "rma/hints.h"
 

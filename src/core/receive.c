@@ -261,7 +261,8 @@ static void fail_if_from(struct match_entry *entry, void *lost)
 
     if (!may_be_from(request, peer) || (request->partner.rank == MPI_ANY_SOURCE && farewell_was_heard_from(peer)))
         return;
-    if (!partner_is_programs_wildcard(&request->partner) || !peer_has_died(peer) || !device_expects_acknowledgements()) receive_fail(request, peer->error);
+    if (!partner_is_programs_wildcard(&request->partner) || !peer_has_died(peer) || !device_expects_acknowledgements())
+        receive_fail(request, peer->error);
 }
 
 void receives_fail(struct peer *peer)

@@ -3,13 +3,13 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/settings.h"
-#include "diagnose/check.h"
+#include "diagnose/checks/check.h"
 #include "diagnose/crash.h"
-#include "diagnose/errand.h"
+#include "diagnose/program/errand.h"
+#include "diagnose/races/window_checks.h"
 #include "diagnose/rescue.h"
 #include "diagnose/threads.h"
 #include "diagnose/trace.h"
-#include "diagnose/window_checks.h"
 
 _Thread_local struct call *current_call;
 bool calls_are_observed;

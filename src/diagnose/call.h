@@ -1,7 +1,7 @@
 /* The MPI call that a thread is in, and what the entry points tell diagnosis about it. */
 #pragma once
 
-#include "diagnose/busy_buffers.h"
+#include "diagnose/checks/busy_buffers.h"
 
 enum { CALL_KINDS = 1024 };
 

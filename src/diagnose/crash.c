@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/log.h"
-#include "diagnose/errand.h"
+#include "diagnose/program/errand.h"
 #include "diagnose/site.h"
 #include "runtime/runtime.h"
 

@@ -1,8 +1,8 @@
 /* Where in the program an MPI call was made. It is found from the stack, so it costs nothing until it is wanted. */
 #pragma once
 
-#include "diagnose/backtrace.h"
-#include "diagnose/frames.h"
+#include "diagnose/program/backtrace.h"
+#include "diagnose/program/frames.h"
 
 /* The address in the program's code from which this thread entered the library, or NULL. */
 const void *site_of_caller(void);

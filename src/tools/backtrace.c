@@ -1,9 +1,9 @@
-/* weft-backtrace: runs a rank's errand. See diagnose/errand.h. */
+/* weft-backtrace: runs a rank's errand. See diagnose/program/errand.h. */
 #include "base/compiler.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "diagnose/errand.h"
-#include "diagnose/libdw.h"
+#include "diagnose/program/errand.h"
+#include "diagnose/program/libdw.h"
 
 #include <errno.h>
 #include <signal.h>

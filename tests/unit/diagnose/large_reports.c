@@ -1,7 +1,7 @@
 /* The report of a large job fits a screen, however its ranks differ. */
 #include "base/memory.h"
 #include "base/tree.h"
-#include "diagnose/report.h"
+#include "diagnose/hangs/report.h"
 #include "support/unit.h"
 
 #include <string.h>
