@@ -11,8 +11,8 @@ include(${PROJECT_SOURCE_DIR}/tests/support/MpiTests.cmake)
 file(CREATE_LINK ${WEFT_BUILD}/bin ${PROJECT_BINARY_DIR}/bin SYMBOLIC)
 set(WEFT_GENERATED ${WEFT_BUILD}/generated)
 
-# These test Weft's own libraries and modules, or spell names as the other MPIs' modules do not.
-set(LEFT_OUT mpe fortran_portable_f08 fortran_no-underscoring fortran_second-underscore)
+# These test Weft's own libraries and modules, or use names that the other MPIs' headers and modules lack.
+set(LEFT_OUT mpe recovery fortran_portable_f08 fortran_no-underscoring fortran_second-underscore)
 if(ABI STREQUAL openmpi)
     list(APPEND LEFT_OUT fortran_sections) # its mpi_f08 takes no array sections
 endif()
