@@ -184,7 +184,9 @@ class Prterun(Tasks, AnyLauncher, LaunchTest):
         self.assertEqual(column(out, "host"), "n2 n2")
 
     def test_children_that_never_come_are_an_error(self):
-        result = self.launch("-n", 2, ACTOR, "spawn", "true", env={"WEFT_CONNECT_TIMEOUT": "200ms"})
+        # It takes its time, since prterun may never end after a job that was over before its launch was.
+        child = self.write("child", "#!/bin/sh\nsleep 2\n", 0o755)
+        result = self.launch("-n", 2, ACTOR, "spawn", child, env={"WEFT_CONNECT_TIMEOUT": "200ms"})
         self.assertRegex(result.stdout, "MPI_ERR_SPAWN.*did not call MPI_Init within 0.2 s")
 
     def test_survivors_spawn_replacements_that_survive_too(self):
