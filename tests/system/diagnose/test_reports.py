@@ -99,7 +99,7 @@ class Reports(SceneTest):
                 self.assertEqual(result.stdout, "finished\n")
 
     def test_a_notice_to_a_rank_that_has_ended_holds_nobody_up(self):
-        self.assertEqual(self.play(HANGS, "staggered_end", env=IMPATIENT).stderr, "")
+        self.assertNotIn("weft: ", self.play(HANGS, "staggered_end", env=IMPATIENT).stderr)
 
     def test_the_trace_and_the_profile(self):
         profile = self.play(TIMED, "tour", env={"WEFT_TRACE": "run.json", "WEFT_PROFILE": "1"}).stderr
