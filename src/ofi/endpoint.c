@@ -68,6 +68,7 @@ static int arrange_removal(struct fabric *fabric)
     return 0;
 }
 
+/* The result is libfabric's. */
 static int open_endpoint(struct fabric *fabric)
 {
     struct fi_info *info = fabric->info;
@@ -84,7 +85,7 @@ static int open_endpoint(struct fabric *fabric)
     if (!error) error = fi_ep_bind(fabric->endpoint, &fabric->peers->fid, 0);
     if (!error && fabric->traits->medium == MEDIUM_MEMORY) error = arrange_removal(fabric);
     if (!error) error = fi_enable(fabric->endpoint);
-    return error ? fabric_error(fabric, error, "open an endpoint") : MPI_SUCCESS;
+    return error;
 }
 
 static int learn_address(struct fabric *fabric, const struct candidate *candidate)
@@ -120,7 +121,7 @@ static void close_fabric(struct fabric *fabric)
     open_count--;
 }
 
-static int open_candidate(const struct candidate *candidate, const struct ofi_options *options, struct fabric **opened)
+static struct fabric *fabric_new(const struct candidate *candidate, const struct ofi_options *options)
 {
     struct fabric *fabric = NEW(struct fabric);
     struct fi_info *info = libfabric.dupinfo(candidate->info);
@@ -149,8 +150,23 @@ static int open_candidate(const struct candidate *candidate, const struct ofi_op
     list_init(&fabric->abandoned_fragments);
     snprintf(fabric->name, sizeof fabric->name, "%s (%s)", info->fabric_attr->prov_name, candidate->device);
     if (fabric->traits->medium == MEDIUM_SOCKETS) descriptors_raise_limit();
+    return fabric;
+}
 
-    int err = open_endpoint(fabric);
+static int open_candidate(const struct candidate *candidate, const struct ofi_options *options, struct fabric **opened)
+{
+    enum { ATTEMPTS = 20 };
+    struct fabric *fabric = fabric_new(candidate, options);
+    int error = open_endpoint(fabric);
+
+    /* Within a range of ports, two ranks may bind the same one, and then only the first can listen. */
+    for (int attempts = 1; error == -FI_EADDRINUSE && attempts < ATTEMPTS; attempts++) {
+        close_fabric(fabric);
+        fabric = fabric_new(candidate, options);
+        error = open_endpoint(fabric);
+    }
+
+    int err = error ? fabric_error(fabric, error, "open an endpoint") : MPI_SUCCESS;
     if (!err) err = learn_address(fabric, candidate);
     if (!err) err = packets_open(fabric);
     if (err)

@@ -18,7 +18,7 @@ function(fabric_scenes script)
     endforeach()
 endfunction()
 
-fabric_scenes(choosing interfaces one_network equal_devices mismatch by_pci opx_unit)
+fabric_scenes(choosing interfaces few_ports one_network equal_devices mismatch by_pci opx_unit)
 fabric_scenes(unreachable over_tcp over_rdma behind_a_firewall computing_on_psm2 descriptors)
 fabric_scenes(providers opx_opens opx_completes omni_path_atomics constant_data little_locked_memory few_registrations
               efa_cache efa_rdma cxi_queue cxi_atomics few_endpoints psm2_lanes)
