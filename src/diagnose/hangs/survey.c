@@ -180,7 +180,10 @@ static void offer_own_stack(void)
 
 static void offer_own_stances(int64_t age)
 {
-    if (!survey.own.count && survey.occasion != WHEN_STUCK && age > TIME_TO_BLOCK) {
+    /* In a job that is still, a rank is sure to show what it polls for, though on a crowded host it may be late. */
+    int64_t patience = survey.occasion == WHEN_STILL ? 3 * stillness_patience() : TIME_TO_BLOCK;
+
+    if (!survey.own.count && survey.occasion != WHEN_STUCK && age > patience) {
         if (survey.occasion == ON_REQUEST && !site_call_name() && !inspect_traffic().is_closing)
             offer_own_stack();
         else
