@@ -30,6 +30,7 @@ struct lane {
     int peer_capacity;
     struct list peers_in_use;
     struct slots transfers, cancellations;
+    int long_sends; /* among the transfers, to ranks on the node */
     struct list failed_landings;
     struct budget budget;
     struct card card;

@@ -55,7 +55,7 @@ static ALWAYS_INLINE void read_cell(struct peer *peer, const struct cell *cell)
         progress_deliver(peer, cell->head, packet.payload, packet.length);
     else
         peer_violates(peer, "a packet that lies outside its memory");
-    link_release(&peer->shm, &packet);
+    link_release_in_burst(&peer->shm, &packet);
 }
 
 /* Stops when the last posted receive is matched: the program will likely post another for the next message, which can
@@ -66,14 +66,16 @@ static NOINLINE void read_ring(struct peer *peer, const struct cell *cell)
     bool awaited = posted->count;
 
     for (int packets = 0; cell && packets < PACKETS_AT_ONCE; packets++, cell = link_peek(&peer->shm)) {
+        if (packets) ring_read_ahead(&peer->shm.in.ring);
         read_cell(peer, cell);
         if (awaited && !posted->count) break;
     }
+    link_end_burst(&peer->shm);
 }
 
 static void drain(struct peer *peer)
 {
-    for (const struct cell *cell; peer->shm.in.ring.ring && (cell = link_peek(&peer->shm));) read_cell(peer, cell);
+    for (const struct cell *cell; peer->shm.in.ring.ring && (cell = link_peek(&peer->shm));) read_ring(peer, cell);
 }
 
 /* Whoever waits for the messages of a sender that cannot be let in would wait for ever. */

@@ -21,6 +21,7 @@ void transfer_finish(struct transfer *transfer, int err)
     struct request *request = transfer->request;
 
     list_remove(&transfer->link);
+    request->lane->long_sends -= transfer->is_long_send;
     if (transfer->region) ofi_deregister(transfer->region);
     slots_remove(&request->lane->transfers, transfer->number);
     list_remove(&transfer->of_peer);
@@ -75,6 +76,8 @@ struct offer rendezvous_begin(struct request *send, struct peer *peer, bool encl
     struct offer offer = {.bytes = transfer->bytes, .transfer = transfer->number, .serial = send->number};
 
     transfer->serial = offer.serial;
+    transfer->is_long_send = peer->near && transfer->bytes > LONG_TRANSFER;
+    peer->lane->long_sends += transfer->is_long_send;
     offer.kind = enclose ? OFFER_ENCLOSED : choose_offer(transfer, &offer.place);
     EVENT(EVENT_RENDEZVOUS_OFFERED, to->comm, to->channel, to->rank, to->tag, offer.bytes);
     return offer;
@@ -114,7 +117,7 @@ static bool take_acceptance(struct transfer *transfer, const struct acceptance *
 
 /* ---- The receiver ---- */
 
-static void ask_for_data(struct transfer *transfer, enum acceptance_kind kind, uint64_t tag)
+void transfer_ask_for_data(struct transfer *transfer, enum acceptance_kind kind, uint64_t tag)
 {
     struct acceptance acceptance = {transfer->bytes, transfer->number, kind, tag};
     struct packet_head head = {PACKET_ACCEPT, transfer->peers_number, .tag = (int32_t)transfer->serial};
@@ -129,7 +132,7 @@ static void finish_reading(struct tally *tally)
     struct transfer *transfer = CONTAINER_OF(tally, struct transfer, tally);
 
     if (tally->error) {
-        ask_for_data(transfer, ACCEPT_PACKETS, 0);
+        transfer_ask_for_data(transfer, ACCEPT_PACKETS, 0);
         return;
     }
     transfer_say_done(transfer->peer, transfer->peers_number, transfer->serial);
@@ -148,9 +151,9 @@ static void fetch(struct transfer *transfer, const struct offer *offer)
     if (zero_copy && offer->kind == OFFER_READABLE)
         ofi_read(link, buffer_start(data), transfer->bytes, offer->place, &transfer->tally);
     else if (zero_copy && ofi_receive_bulk(link, buffer_start(data), transfer->bytes, &tag, &transfer->tally))
-        ask_for_data(transfer, ACCEPT_TAGGED, tag);
+        transfer_ask_for_data(transfer, ACCEPT_TAGGED, tag);
     else
-        ask_for_data(transfer, ACCEPT_PACKETS, 0);
+        transfer_ask_for_data(transfer, ACCEPT_PACKETS, 0);
     if (transfer->state == TRANSFER_IN_FABRIC) tally_count_off(&transfer->tally, MPI_SUCCESS);
 }
 
@@ -177,8 +180,10 @@ void rendezvous_answer(struct request *receive, struct peer *peer, const struct 
         struct transfer *transfer = transfer_new(receive, peer, receive->bytes);
         transfer->peers_number = offer->transfer;
         transfer->serial = offer->serial;
-        if (peer->near && offer->kind == OFFER_READABLE) stream_watch(transfer, offer->place.address);
-        fetch(transfer, offer);
+        if (peer->near && offer->kind == OFFER_READABLE)
+            stream_receive(transfer, offer->place.address);
+        else
+            fetch(transfer, offer);
         if (offer->kind == OFFER_CONTIGUOUS) ahead_invite(peer, offer->bytes);
         return;
     }

@@ -39,12 +39,18 @@ bool stream_take(struct transfer *transfer, const void *payload, size_t length)
     return true;
 }
 
-/* ---- A sender that has left ---- */
+/* ---- Fetching from the sender's memory ---- */
 
-void stream_watch(struct transfer *transfer, uintptr_t source)
+void stream_receive(struct transfer *transfer, uintptr_t source)
 {
+    struct lane *lane = transfer->peer->lane;
+
     transfer->source = source;
-    list_append(&transfer->peer->lane->streams, &transfer->link);
+    list_append(&lane->streams, &transfer->link);
+    if (lane->long_sends && transfer->bytes > LONG_TRANSFER && buffer_is_one_run(&transfer->request->data))
+        transfer->state = TRANSFER_FETCHING;
+    else
+        transfer_ask_for_data(transfer, ACCEPT_PACKETS, 0);
 }
 
 static bool has_sender_left(struct transfer *transfer)
@@ -75,19 +81,21 @@ static bool fetch_from_end(struct transfer *transfer)
 
 /* The sender may have come back, finished and reused its buffer during a fetch. Then all its packets are in the ring,
  * and they overwrite what was fetched. So that counts only once the ring is seen to be empty. */
-static bool fetch_if_abandoned(struct transfer *transfer)
+static bool fetch_if_due(struct transfer *transfer)
 {
     struct peer *peer = transfer->peer;
-    bool fetches = transfer->moved + transfer->fetched < transfer->bytes && has_sender_left(transfer);
+    bool has_asked = transfer->state == TRANSFER_STREAMING_IN;
+    bool fetches = transfer->moved + transfer->fetched < transfer->bytes && (!has_asked || has_sender_left(transfer));
 
     if (fetches && !fetch_from_end(transfer)) {
         list_remove(&transfer->link);
         list_init(&transfer->link);
-        return false;
+        if (!has_asked) transfer_ask_for_data(transfer, ACCEPT_PACKETS, 0);
+        return !has_asked;
     }
     if (transfer->moved + transfer->fetched < transfer->bytes) return fetches;
     memory_fence();
-    if (peer->shm.in.ring.ring && link_peek(&peer->shm)) return fetches;
+    if (has_asked && peer->shm.in.ring.ring && link_peek(&peer->shm)) return fetches;
     transfer_say_done(peer, transfer->peers_number, transfer->serial);
     transfer_finish(transfer, MPI_SUCCESS);
     return true;
@@ -99,7 +107,7 @@ bool streams_tend(struct lane *lane)
 
     list_for_each_safe(link, &lane->streams) {
         struct transfer *transfer = CONTAINER_OF(link, struct transfer, link);
-        moved |= transfer->state == TRANSFER_STREAMING_OUT ? send_stream(transfer) : fetch_if_abandoned(transfer);
+        moved |= transfer->state == TRANSFER_STREAMING_OUT ? send_stream(transfer) : fetch_if_due(transfer);
     }
     return moved;
 }

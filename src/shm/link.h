@@ -60,3 +60,16 @@ static ALWAYS_INLINE void link_release(struct shm_link *link, const struct link_
 {
     ring_release(&link->in.ring, packet->length_in_ring);
 }
+
+/* In a burst, short packets are given back together, by link_end_burst. A writer whose ring is full keeps reading the
+ * count, and would take its cache line from the reader at every packet. */
+static ALWAYS_INLINE void link_release_in_burst(struct shm_link *link, const struct link_packet *packet)
+{
+    ring_advance(&link->in.ring, packet->length_in_ring);
+    if (packet->length >= SHORTEST_PARCEL) ring_report(&link->in.ring);
+}
+
+static ALWAYS_INLINE void link_end_burst(const struct shm_link *link)
+{
+    ring_report(&link->in.ring);
+}

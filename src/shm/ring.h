@@ -133,9 +133,20 @@ static inline const struct cell *ring_peek(const struct ring_end *reader)
     return atomic_load_explicit(&cell->stamp, memory_order_acquire) == reader->cells + 1 ? cell : NULL;
 }
 
+static inline void ring_read_ahead(const struct ring_end *reader)
+{
+    __builtin_prefetch(&reader->ring->cells[(reader->cells + CELLS_AHEAD) & reader->last_cell]);
+}
+
+/* Gives the writer back all that the reader has advanced past. */
+static inline void ring_report(const struct ring_end *reader)
+{
+    atomic_store_explicit(&reader->ring->bytes_read, reader->bytes, memory_order_release);
+    atomic_store_explicit(&reader->ring->cells_read, reader->cells, memory_order_release);
+}
+
 static inline void ring_release(struct ring_end *reader, uint32_t length)
 {
     ring_advance(reader, length);
-    atomic_store_explicit(&reader->ring->bytes_read, reader->bytes, memory_order_release);
-    atomic_store_explicit(&reader->ring->cells_read, reader->cells, memory_order_release);
+    ring_report(reader);
 }

@@ -128,6 +128,24 @@ static void a_sender_that_comes_and_goes_may_reuse_its_buffer(void)
     free(data);
 }
 
+/* On a node each fetches the other's data, in several turns, or asks for packets where the kernel refuses. */
+static void ranks_that_both_send_long_data_get_each_others(void)
+{
+    for (int bytes = LONG / 6 - 1; bytes <= LONG; bytes = 2 * bytes + 5) {
+        unsigned char *out = pattern_new(bytes, bytes + world_rank), *in = calloc(1, bytes + 1);
+        MPI_Request request;
+
+        MPI_Isend(out, bytes, MPI_BYTE, next_rank(), 0, WORLD, &request);
+        MPI_Recv(in, bytes + 1, MPI_BYTE, previous_rank(), 0, WORLD, MPI_STATUS_IGNORE);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        memset(out, 0, bytes);
+        expect_pattern(in, bytes, bytes + previous_rank());
+        EXPECT_EQUAL(in[bytes], 0);
+        free(in);
+        free(out);
+    }
+}
+
 /* ---- Windows ---- */
 
 static void update(MPI_Win window, MPI_Aint place)
@@ -211,6 +229,6 @@ static void the_thread_retires_and_comes_back(void)
 
 TEST_MAIN(MPI_THREAD_SINGLE, CASE(blocking_calls_start_no_thread),
           CASE(a_receiver_does_not_wait_for_a_sender_that_computes),
-          CASE(a_sender_that_comes_and_goes_may_reuse_its_buffer),
+          CASE(a_sender_that_comes_and_goes_may_reuse_its_buffer), CASE(ranks_that_both_send_long_data_get_each_others),
           CASE(an_origin_does_not_wait_for_a_target_that_computes), CASE(a_collective_goes_on_beside_the_program),
           CASE(the_programs_operation_runs_in_the_programs_thread), CASE(the_thread_retires_and_comes_back))
