@@ -27,7 +27,12 @@
 /* gcc warns of atomic_thread_fence under ThreadSanitizer, which cannot see the other process that this is for. */
 static inline void memory_fence(void)
 {
+#if defined(__x86_64__)
+    /* The compiler's own locks the word at the top of the stack, for which a return then has to wait. */
+    __asm__ volatile("lock addl $0, -64(%%rsp)" ::: "memory", "cc");
+#else
     __sync_synchronize();
+#endif
 }
 
 /* Tells the processor that this is a spin loop. */
