@@ -37,8 +37,8 @@ bool ahead_send(struct request *send, struct peer *peer, struct packet_head head
 
     struct transfer *transfer = transfer_new(send, peer, offer.bytes);
     transfer_enter_fabric(transfer);
-    ofi_send_bulk(&peer->fabric, buffer_start(&send->data), offer.bytes,
-                  ofi_tag_ahead(peer->card.fabric.secret, job.rank, offer.serial), &transfer->tally);
+    ofi_send_ahead(&peer->fabric, buffer_start(&send->data), offer.bytes,
+                   ofi_tag_ahead(peer->card.fabric.secret, job.rank, offer.serial), &transfer->tally);
     tally_count_off(&transfer->tally, MPI_SUCCESS);
     return true;
 }

@@ -153,6 +153,7 @@ void ofi_send_bulk(struct ofi_link *link, const void *local, size_t bytes, uint6
  * that receive as soon as it learns of the data. */
 bool ofi_can_send_ahead(const struct ofi_link *link, size_t bytes);
 uint64_t ofi_tag_ahead(uint64_t receivers_secret, int sender, uint32_t serial);
+void ofi_send_ahead(struct ofi_link *link, const void *local, size_t bytes, uint64_t tag, struct tally *tally);
 void ofi_receive_ahead(struct ofi_link *link, void *local, size_t bytes, uint64_t tag, struct tally *tally);
 
 void ofi_read(struct ofi_link *link, void *local, size_t bytes, struct remote_address remote, struct tally *tally);

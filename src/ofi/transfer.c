@@ -246,13 +246,14 @@ static NOINLINE void submit_registered(struct fragment *fragment)
         make_wait(fragment, &fragment->peer->transfers_waiting);
 }
 
-static ALWAYS_INLINE void start(enum fragment_kind kind, struct ofi_link *peer, char *local, size_t bytes,
-                                struct remote_address remote, struct tally *tally)
+static ALWAYS_INLINE void start_in_fragments(size_t longest, enum fragment_kind kind, struct ofi_link *peer,
+                                             char *local, size_t bytes, struct remote_address remote,
+                                             struct tally *tally)
 {
     bool tagged = kind == FRAGMENT_SEND || kind == FRAGMENT_RECEIVE;
 
     for (size_t length; bytes; local += length, bytes -= length) {
-        length = MIN(bytes, peer->fabric->fragment_limit);
+        length = MIN(bytes, longest);
 
         struct fragment *fragment = fragment_new(kind, peer, local, length, remote, tally);
         if (!tagged && peer->fabric->registers_locally)
@@ -263,22 +264,38 @@ static ALWAYS_INLINE void start(enum fragment_kind kind, struct ofi_link *peer, 
     }
 }
 
+static ALWAYS_INLINE void start(enum fragment_kind kind, struct ofi_link *peer, char *local, size_t bytes,
+                                struct remote_address remote, struct tally *tally)
+{
+    start_in_fragments(peer->fabric->fragment_limit, kind, peer, local, bytes, remote, tally);
+}
+
+/* A socket moves long data faster in modest writes. Each takes a posted receive, so there are never many. */
+static size_t bulk_fragment(const struct fabric *fabric, size_t bytes)
+{
+    enum { SOCKET_FRAGMENT = 512 << 10, SOCKET_FRAGMENTS = 32 };
+
+    if (fabric->traits->medium != MEDIUM_SOCKETS) return fabric->fragment_limit;
+    return MIN(MAX(SOCKET_FRAGMENT, ROUND_UP(bytes, SOCKET_FRAGMENTS) / SOCKET_FRAGMENTS), fabric->fragment_limit);
+}
+
 bool ofi_receive_bulk(struct ofi_link *link, void *local, size_t bytes, uint64_t *tag, struct tally *tally)
 {
     struct fabric *fabric = link->fabric;
-    size_t fragments = (bytes + fabric->fragment_limit - 1) / fabric->fragment_limit;
+    size_t longest = bulk_fragment(fabric, bytes), fragments = (bytes + longest - 1) / longest;
 
     /* Data that arrives before its receive can stop a provider from reading that peer's packets. */
     if (fabric->registers_locally || (int64_t)fragments > fabric->receives_free) return false;
     *tag = (fabric->address.secret + fabric->bulk_tags_used) & TAG_NUMBER;
     fabric->bulk_tags_used += fragments;
-    start(FRAGMENT_RECEIVE, link, local, bytes, (struct remote_address){.address = *tag}, tally);
+    start_in_fragments(longest, FRAGMENT_RECEIVE, link, local, bytes, (struct remote_address){.address = *tag}, tally);
     return true;
 }
 
 void ofi_send_bulk(struct ofi_link *link, const void *local, size_t bytes, uint64_t tag, struct tally *tally)
 {
-    start(FRAGMENT_SEND, link, (char *)local, bytes, (struct remote_address){.address = tag & TAG_REST}, tally);
+    start_in_fragments(bulk_fragment(link->fabric, bytes), FRAGMENT_SEND, link, (char *)local, bytes,
+                       (struct remote_address){.address = tag & TAG_REST}, tally);
 }
 
 bool ofi_can_send_ahead(const struct ofi_link *link, size_t bytes)
@@ -291,6 +308,11 @@ bool ofi_can_send_ahead(const struct ofi_link *link, size_t bytes)
 uint64_t ofi_tag_ahead(uint64_t receivers_secret, int sender, uint32_t serial)
 {
     return TAG_AHEAD | ((receivers_secret ^ ((uint64_t)serial << 31 | (uint32_t)sender)) & TAG_NUMBER);
+}
+
+void ofi_send_ahead(struct ofi_link *link, const void *local, size_t bytes, uint64_t tag, struct tally *tally)
+{
+    start(FRAGMENT_SEND, link, (char *)local, bytes, (struct remote_address){.address = tag}, tally);
 }
 
 void ofi_receive_ahead(struct ofi_link *link, void *local, size_t bytes, uint64_t tag, struct tally *tally)
