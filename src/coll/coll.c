@@ -19,13 +19,13 @@ static int reduce(enum collective_kind kind, struct comm *comm, const void *send
 }
 
 static int exchange_bytes(enum collective_kind kind, struct comm *comm, const void *send, void *receive,
-                          MPI_Count bytes, struct request **request)
+                          MPI_Count bytes)
 {
-    struct collective call = {.kind = kind, .form = form_of(request), .comm = comm};
+    struct collective call = {.kind = kind, .form = FORM_BLOCKING, .comm = comm};
 
     call.send.first = buffer_of_bytes(send, bytes);
     call.receive.first = buffer_of_bytes(receive, bytes);
-    return collective_start(&call, request);
+    return collective_start(&call, NULL);
 }
 
 int coll_barrier(struct comm *comm)
@@ -66,12 +66,12 @@ int coll_scan(struct comm *comm, const void *send, const struct buffer *result, 
 
 int coll_allgather_bytes(struct comm *comm, const void *send, void *receive, MPI_Count bytes)
 {
-    return exchange_bytes(COLL_ALLGATHER, comm, send, receive, bytes, NULL);
+    return exchange_bytes(COLL_ALLGATHER, comm, send, receive, bytes);
 }
 
 int coll_alltoall_bytes(struct comm *comm, const void *send, void *receive, MPI_Count bytes)
 {
-    return exchange_bytes(COLL_ALLTOALL, comm, send, receive, bytes, NULL);
+    return exchange_bytes(COLL_ALLTOALL, comm, send, receive, bytes);
 }
 
 int coll_merge_among(struct comm *comm, const struct team *team, void *words, MPI_Count bytes)
@@ -127,11 +127,6 @@ int coll_iallreduce(struct comm *comm, const void *send, const struct buffer *re
                     struct request **request)
 {
     return reduce(COLL_ALLREDUCE, comm, send, result, op, request);
-}
-
-int coll_iallgather_bytes(struct comm *comm, const void *send, void *receive, MPI_Count bytes, struct request **request)
-{
-    return exchange_bytes(COLL_ALLGATHER, comm, send, receive, bytes, request);
 }
 
 int error_passed_on(int rank)

@@ -26,11 +26,9 @@ int coll_shift_bytes(struct comm *comm, const void *send, void *receive, MPI_Cou
 struct team;
 int coll_merge_among(struct comm *comm, const struct team *team, void *words, MPI_Count bytes);
 
-/* The nonblocking ones that making a communicator needs. The caller frees the request. */
+/* The nonblocking one that making a communicator needs. The caller frees the request. */
 int coll_iallreduce(struct comm *comm, const void *send, const struct buffer *result, struct op *op,
                     struct request **request);
-int coll_iallgather_bytes(struct comm *comm, const void *send, void *receive, MPI_Count bytes,
-                          struct request **request);
 
 /* The error of a rank that hears from `rank` that a collective has failed. */
 COLD int error_passed_on(int rank);
