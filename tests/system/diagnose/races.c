@@ -300,6 +300,7 @@ static void losing_memory(void)
     MPI_Win_lock_all(0, win);
     if (rank == 0) PUT(words, 1, 0);
     MPI_Win_unlock_all(win);
+    MPI_Barrier(MPI_COMM_WORLD); /* or the Put may really ruin its target's heap */
     free(block);
     MPI_Win_free(&win); /* @late */
 

@@ -72,6 +72,10 @@ class LaunchTest(unittest.TestCase):
         path.chmod(mode)
         return path
 
+    def path_with_prterun(self):
+        """For --show, which would otherwise take Hydra on a machine that has only that."""
+        return f"{self.write('launchers/prterun', '', 0o755).parent}:{os.environ['PATH']}"
+
     def own_processes(self):
         """The living processes that descend from this test, with their environments."""
         found = {}

@@ -181,7 +181,7 @@ class Binding(LaunchTest):
 
 class HandOver(LaunchTest):
     def shown(self, *options, **env):
-        return self.mpiexec("--show", *options, "/bin/true", env=env).stdout
+        return self.mpiexec("--show", *options, "/bin/true", env={"PATH": self.path_with_prterun()} | env).stdout
 
     def test_host_files_as_people_write_them(self):
         for content in [

@@ -54,7 +54,8 @@ class Map(LaunchTest):
         self.assertEqual(result.stdout, f'{host} has ranks 0-2: true\n{host} has rank 3: echo "a b"\na b\n')
 
     def test_on_several(self):
-        result = self.mpiexec("--show", "--display", "map", "--hosts", "n10,n9:4", "--map-by", "node", "true")
+        options = ("--show", "--display", "map", "--hosts", "n10,n9:4", "--map-by", "node")
+        result = self.mpiexec(*options, "true", env={"PATH": self.path_with_prterun()})
         self.assertRegex(result.stdout, "^n9 has ranks 1-4: true\nn10 has rank 0: true\nprterun ")
         self.assertIn("--report-bindings", self.mpiexec("--show", "--display-map", "--launcher=srun", "true").stdout)
 

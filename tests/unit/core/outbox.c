@@ -56,11 +56,12 @@ static void start(uint32_t share)
 
 static void a_reader_that_computes_gets_only_its_share(void)
 {
+    enum { SHARE = 2 * OUTBOX_SHORT_ROUND / 3 }; /* on some processors, the short round would stop it first */
     int lent = 0;
 
-    start(MOST_OUTBOX_BLOCKS / 4);
+    start(SHARE);
     while (write_one(STALLED, LONGEST)) lent += LONGEST / OUTBOX_BLOCK;
-    CU_ASSERT_EQUAL(lent, MOST_OUTBOX_BLOCKS / 4);
+    CU_ASSERT_EQUAL(lent, SHARE);
     CU_ASSERT(write_one(1, LONGEST));
     read_one(STALLED);
     CU_ASSERT(write_one(STALLED, LONGEST));
