@@ -35,20 +35,26 @@ bool device_shares_core(void)
 }
 
 /* A yield to a program that does not yield costs a whole time slice, and most of the rank's share of the core. One slow
- * yield is only a daemon. */
-enum { SLOW_YIELDS_TO_STOP = 3 };
+ * yield is only a daemon. One among many quick ones is the turn of another scheduling group, which naps would not save.
+ */
+enum { SLOW_YIELDS_TO_STOP = 3, QUICK_YIELDS_TO_FORGET = 16 };
 #define SLOW_YIELD MILLISECOND
 #define TIME_WITHOUT_YIELDS (100 * MILLISECOND)
 #define SHORTEST_NAP (20 * MICROSECOND)
 
 static _Thread_local struct {
-    int count;
+    int count, quick_since;
     int64_t until;
 } slow_yields;
 
-static void note_slow_yield(int64_t now)
+static void note_yield(int64_t now, int64_t length)
 {
+    if (length <= SLOW_YIELD) {
+        if (slow_yields.count && ++slow_yields.quick_since == QUICK_YIELDS_TO_FORGET) slow_yields.count = 0;
+        return;
+    }
     slow_yields.count = now < slow_yields.until ? slow_yields.count + 1 : 1;
+    slow_yields.quick_since = 0;
     slow_yields.until = now + TIME_WITHOUT_YIELDS;
 }
 
@@ -64,7 +70,7 @@ static void yield_core(int64_t now)
     struct rusage usage;
 
     UNLOCKED(sched_yield());
-    if (clock_now() - now > SLOW_YIELD) note_slow_yield(now);
+    note_yield(now, clock_now() - now);
     if (!job.oversubscribed || (!core_is_free && ++yields % IDLE_YIELDS_TO_SPIN)) return;
     getrusage(RUSAGE_THREAD, &usage);
     core_is_free = usage.ru_nivcsw == switches_seen;
